@@ -38,10 +38,10 @@ def draw_as_in_2020(folder: Path, seed: int, tracks: int) -> None:
 
 
 def score(folder: Path) -> None:
-    from napari_uandme.inference.process_challenge import solve
     from napari_uandme.io.andi2020 import read_task_file
     from napari_uandme.jobs import finish
-    from napari_uandme.network.process_model import load
+    from napari_uandme.processes.challenge import solve
+    from napari_uandme.processes.model import load
 
     model, names = load(), iter(BEST_ENTRY)
     print("| Task and score | Tracks | Best entry | Ours | Ours, `--alone` |\n|---|---|---|---|---|")

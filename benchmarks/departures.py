@@ -12,7 +12,7 @@ from scipy.signal import find_peaks
 from scipy.stats import wasserstein_distance
 
 import napari_uandme as uandme
-from napari_uandme.simulation.experiment import MOTOR
+from napari_uandme.data.diffusion import MOTOR
 from napari_uandme.simulation.samples import table_of
 from napari_uandme.training.scores import count_matches
 

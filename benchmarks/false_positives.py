@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from napari_uandme.reports.effects import difference, effects
+from napari_uandme.comparison.effects import difference, effects
 
 TRIALS = 2000
 # Replicates, cells in each, whether their names are shared, and standard deviations beside the cells' 1:
@@ -49,9 +49,9 @@ def from_values() -> None:
 
 
 def from_tracks(cells: int = 24, deals: int = 200) -> None:
+    from napari_uandme.comparison.conditions import compare
     from napari_uandme.io.writing import write_tracks
     from napari_uandme.jobs import finish
-    from napari_uandme.reports.comparison import compare
     from napari_uandme.simulation.samples import sample
 
     random = np.random.default_rng(0)

@@ -13,9 +13,8 @@ import numpy as np
 import pandas as pd
 
 import napari_uandme as uandme
-from napari_uandme.results import DIFFUSION_TYPES
+from napari_uandme.data.diffusion import DIFFUSION_TYPES, DIRECTED, IMMOBILE, MOTOR
 from napari_uandme.simulation.camera import simulate
-from napari_uandme.simulation.experiment import DIRECTED, IMMOBILE, MOTOR
 from napari_uandme.simulation.samples import table_of
 from napari_uandme.training.curriculum import random_experiment
 from napari_uandme.training.scores import count_matches

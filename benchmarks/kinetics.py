@@ -8,10 +8,11 @@ import sys
 import numpy as np
 import pandas as pd
 
-from napari_uandme.analysis import analyse
+from napari_uandme.analysis.pipeline import analyse
+from napari_uandme.data.settings import Calibration
+from napari_uandme.data.tracks import Tracks
 from napari_uandme.inference.kinetics import kinetics
 from napari_uandme.jobs import finish
-from napari_uandme.tracks import Calibration, Tracks
 
 FRAME_TIME, PRECISION, SUBSTEPS = 0.02, 0.02, 8
 CASES = {  # D of each state (µm²/s), the rate of leaving each (1/s), and the mean frames until bleaching

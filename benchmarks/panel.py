@@ -22,11 +22,12 @@ from qtpy.QtCore import QEvent, QEventLoop, QTimer
 from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import QApplication, QFileDialog
 
+from napari_uandme.data.settings import Calibration
+from napari_uandme.data.tracks import Tracks
 from napari_uandme.io.writing import write_tracks
 from napari_uandme.layers.colours import quantities_of
 from napari_uandme.layers.contributions import open_panel
 from napari_uandme.review.filters import Filter
-from napari_uandme.tracks import Calibration, Tracks
 
 SELECT_LIMIT, LIMIT = 50, 100  # milliseconds, at up to a million points
 CLOCKS = {"wall": time.perf_counter, "cpu": time.process_time}

@@ -10,22 +10,22 @@ import time
 import numpy as np
 import pandas as pd
 
-from napari_uandme.inference.processes import MEANINGS, NORMAL, PROBABILITIES, classify
+from napari_uandme.data.steps import StepArrays, bounds_of
 from napari_uandme.jobs import finish
-from napari_uandme.simulation.processes import ALPHAS, FBM, PRIOR, observe, telling_motion
-from napari_uandme.steps import Steps, bounds_of
+from napari_uandme.processes.classification import MEANINGS, NORMAL, PROBABILITIES, classify
+from napari_uandme.processes.simulation import ALPHAS, FBM, PRIOR, observe, telling_motion
 
 LENGTHS = (10, 20, 50, 100, 500, 5000)
 
 
-def filmed(processes: np.ndarray, alphas: np.ndarray, points: int, rng: np.random.Generator) -> Steps:
+def filmed(processes: np.ndarray, alphas: np.ndarray, points: int, rng: np.random.Generator) -> StepArrays:
     positions, frames = [], []
     for process, alpha in zip(processes, alphas, strict=True):
         frames.append(np.append(0, rng.geometric(0.9, points - 1).cumsum()))
         step = telling_motion(process, alpha, int(frames[-1][-1]), 2, rng).step
         positions.append(observe(step, 0.3 * (np.mean(step**2) ** 0.5 or 1), rng, smear=0.21)[frames[-1]])
     frame, bounds = np.concatenate(frames), bounds_of(np.full(len(frames), points))
-    return Steps(np.vstack(positions), frame, 0 * frame, np.ones((len(frame), 2)), bounds)
+    return StepArrays(np.vstack(positions), frame, 0 * frame, np.ones((len(frame), 2)), bounds)
 
 
 def accuracy(tracks: int, rng: np.random.Generator) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import expm
 
-from napari_uandme.results import Result
+from napari_uandme.data.results import Result
 
 FRAME_TIME, PIXEL_SIZE, PRECISION = 0.02, 0.1, 0.02
 

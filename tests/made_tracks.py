@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from napari_uandme.inference.points import steps_of
-from napari_uandme.tracks import Tracks
+from napari_uandme.analysis.points import steps_of
+from napari_uandme.data.tracks import Tracks
 
 
 def brownian(rng, D, dims=2, blur=True):

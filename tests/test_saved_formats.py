@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import napari_uandme as uandme
+from napari_uandme.data.results import FORMAT_VERSION
 from napari_uandme.network import model_file
-from napari_uandme.results import FORMAT_VERSION
 from napari_uandme.review import edits, regions
 
 VERSIONS = sorted(Path(__file__).with_name("saved").glob("version_*"))

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
+from napari_uandme.data.results import Result
+from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.reading import as_tracks
 from napari_uandme.io.result_folder import load_result, save_result
 from napari_uandme.io.writing import tracks_table
 from napari_uandme.jobs import Progress, finish
-from napari_uandme.results import Result
 from napari_uandme.review.filters import Filter
-from napari_uandme.tracks import Tracks
 
 if TYPE_CHECKING:
-    from napari_uandme.analysis import Options
-    from napari_uandme.reports.comparison import Comparison
+    from napari_uandme.comparison.conditions import Comparison
+    from napari_uandme.data.settings import Options
 
 __all__ = [
     "Filter",
@@ -56,9 +56,9 @@ def analyse(
     `settings` are the command's options: pixel_size, frame_interval, exposure, precision, drift, device,
     model, focal_depth and processes.
     """
-    from napari_uandme import analysis
+    from napari_uandme.analysis import pipeline
 
-    return finish(analysis.analyse(*_prepared(tracks, columns, settings)), progress)
+    return finish(pipeline.analyse(*_prepared(tracks, columns, settings)), progress)
 
 
 def finetune(
@@ -115,10 +115,10 @@ def compare(
     **settings: Any,
 ) -> "Comparison":
     """Analyse a sheet's files with shared states, and compare its conditions. `settings` as in `analyse`."""
-    from napari_uandme.reports import comparison
+    from napari_uandme.comparison import conditions
 
     calibration = _take(settings, CALIBRATION)
-    job = comparison.compare(
+    job = conditions.compare(
         sheet,
         out,
         _options(settings),
@@ -170,7 +170,7 @@ def _prepared(
 
 
 def _options(settings: dict[str, Any]) -> "Options":
-    from napari_uandme.analysis import Options
+    from napari_uandme.data.settings import Options
 
     return Options(**settings)
 

@@ -5,11 +5,11 @@ import pytest
 import stochastic
 from andi_datasets.models_phenom import models_phenom
 
-from napari_uandme.simulation.experiment import Component, Experiment, State, ball_volume
+from napari_uandme.simulation.experiment import Component, DiffusiveState, Experiment, ball_volume
 from napari_uandme.simulation.mechanisms import move
 
 COUNT, FRAMES, BOX = 150, 150, 200.0
-FAST, SLOW = State((Component(1.2, 0.0),)), State((Component(0.5, np.log(0.05)),))
+FAST, SLOW = DiffusiveState((Component(1.2, 0.0),)), DiffusiveState((Component(0.5, np.log(0.05)),))
 TWO = {"Ds": np.array([[1, 0], [0.05, 0]]), "alphas": np.array([[1.2, 0], [0.5, 0]])}
 ONE = {"Ds": [1, 0], "alphas": [1.2, 0]}
 MATRIX = np.array([[0.97, 0.03], [0.06, 0.94]])
@@ -37,7 +37,7 @@ CASES = {
     "traps": (
         "immobile_traps",
         ONE | {"r": 1, "Nt": 300, "Pb": 0.7, "Pu": 0.05},
-        (FAST, State()),
+        (FAST, DiffusiveState()),
         {"reach": 1.0, "coverage": cover(300, 1), "binding": 0.7, "release": 0.05},
     ),
 }

@@ -7,7 +7,7 @@ from andi_datasets.models_theory import models_theory
 from andi_datasets.utils_trajectories import normalize
 from scipy.stats import ks_2samp
 
-from napari_uandme.simulation import processes
+from napari_uandme.processes import simulation
 
 TRACKS = 150
 NAMES = ("attm", "ctrw", "fbm", "lw", "sbm")
@@ -40,7 +40,7 @@ def theirs(name, alpha, dimensions):
 
 def ours(name, alpha, dimensions):
     rng = np.random.default_rng(dimensions)
-    motions = [processes.challenge_motion(NAMES.index(name), alpha, dimensions, rng) for _ in range(1000)]
+    motions = [simulation.challenge_motion(NAMES.index(name), alpha, dimensions, rng) for _ in range(1000)]
     return statistics(np.array([motion.step for motion in motions]))
 
 

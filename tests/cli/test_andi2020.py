@@ -4,8 +4,8 @@ from typer.testing import CliRunner
 
 from napari_uandme.cli.app import app
 from napari_uandme.errors import UandmeError
-from napari_uandme.inference.process_challenge import axes_are_uneven
-from napari_uandme.simulation.processes import FBM, LEVY_WALK, SBM, challenge_motion, observe, splice
+from napari_uandme.processes.challenge import axes_are_uneven
+from napari_uandme.processes.simulation import FBM, LEVY_WALK, SBM, challenge_motion, observe, splice
 
 DIMENSIONS = [2, 1, 3] * 6
 

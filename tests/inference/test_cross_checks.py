@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from made_results import FRAME_TIME, PRECISION, made_result, markov_states
 
-from napari_uandme.analysis import analyse
+from napari_uandme.analysis.pipeline import analyse
 from napari_uandme.inference.cross_checks import Steps
 from napari_uandme.jobs import finish
 from napari_uandme.reports.check_plots import CHECKS

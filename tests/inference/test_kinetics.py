@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from made_results import FRAME_TIME, made_result, markov_states, without_short_visits
 
-from napari_uandme.analysis import analyse
+from napari_uandme.analysis.pipeline import analyse
+from napari_uandme.comparison.cells import region_summary
 from napari_uandme.inference.kinetics import kinetics
 from napari_uandme.jobs import finish
-from napari_uandme.reports.summaries import region_summary
 
 
 @pytest.mark.parametrize(("slow", "tolerance", "bias"), [(0.05, 0.15, 0.04), (0.2, 0.2, 0.07)])

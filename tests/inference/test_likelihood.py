@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.linalg import solve_triangular
 
+from napari_uandme.data.steps import StepArrays
 from napari_uandme.inference.likelihood import Grid, Optics, log_likelihoods
-from napari_uandme.steps import Steps
 
 
 def step_covariance(frames, alpha, exposure):
@@ -31,7 +31,7 @@ def test_matches_dense_cholesky_with_gaps_blur_uneven_errors_and_unused_steps(al
     delta = np.column_stack([np.linalg.cholesky(motion + error) @ rng.normal(size=99) for error in errors])
     used = rng.random(99) > 0.05
     position = np.vstack([np.zeros(3), delta.cumsum(axis=0)])
-    steps = Steps(position, frames, np.zeros(100, int), noise, np.array([0, 100]))
+    steps = StepArrays(position, frames, np.zeros(100, int), noise, np.array([0, 100]))
     grid = Grid.spanning(1e-3, 1e4, fine=True)
 
     table = log_likelihoods(steps, used, np.array([0]), np.array([99]), grid, Optics(0.5, 1.2, exposure))

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from napari_uandme import tracks as gate
+from napari_uandme.data import tracks as gate
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.reading import UnknownColumns, UnlinkedDetections, read_detections, read_tracks
 

@@ -7,11 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from made_results import made_result
 
+from napari_uandme.data.settings import Calibration
+from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.reading import read_tracks
 from napari_uandme.io.result_folder import TABLES, load_result, save_result
 from napari_uandme.io.writing import write_tracks
-from napari_uandme.tracks import Calibration, Tracks
 
 IDS = [0, -1, 2**60], ["=1+1", "-5", "007", "a,b", 'say "µ"', "None", "1.50"]
 

@@ -3,10 +3,11 @@ import pandas as pd
 import pytest
 from napari import layers
 
+from napari_uandme.data.settings import Calibration
+from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.layers.conversion import layer_data, make_layer, origin_of
 from napari_uandme.layers.placement import needs_pixel_size
-from napari_uandme.tracks import Calibration, Tracks
 
 
 def tracks(ids=(3, 7), first_frame=0, calibration=None):

@@ -2,10 +2,11 @@ import numpy as np
 from made_results import made_result
 from napari.components import ViewerModel
 
+from napari_uandme.data.settings import Calibration
+from napari_uandme.data.tracks import Tracks
 from napari_uandme.layers.colours import scale_for
 from napari_uandme.layers.conversion import layer_data, make_layer, origin_of
 from napari_uandme.layers.drawing import TAIL, Drawing
-from napari_uandme.tracks import Calibration, Tracks
 
 STATES = [[0] * 50 + [1] * 50, [1] * 20, [1] * 10 + [0] * 10]
 

@@ -5,13 +5,14 @@ import pandas as pd
 import pytest
 from made_results import FRAME_TIME, made_result, markov_states
 
-from napari_uandme.analysis import analyse
+from napari_uandme.analysis.pipeline import analyse
+from napari_uandme.data.settings import Calibration
+from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.result_folder import load_result, save_result
 from napari_uandme.jobs import finish
 from napari_uandme.review import edits
 from napari_uandme.review.export import segment_table
-from napari_uandme.tracks import Calibration, Tracks
 
 
 @pytest.fixture(scope="module")

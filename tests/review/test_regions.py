@@ -9,10 +9,10 @@ from made_results import PIXEL_SIZE, made_result
 from roifile import ROI_TYPE, ImagejRoi, roiwrite
 from skimage.measure import points_in_poly
 
+from napari_uandme.comparison.cells import region_summary
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.result_folder import load_result, save_result
 from napari_uandme.reports.maps import quantity_map
-from napari_uandme.reports.summaries import region_summary
 from napari_uandme.review import region_shapes
 from napari_uandme.review.edits import carry_over
 from napari_uandme.review.filters import Filter

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from napari_uandme.simulation.camera import simulate
-from napari_uandme.simulation.experiment import Camera, Component, Experiment, State
+from napari_uandme.simulation.experiment import Camera, Component, DiffusiveState, Experiment
 from napari_uandme.simulation.mechanisms import move
 from napari_uandme.simulation.samples import SAMPLES, sample
 
-BROWNIAN = State((Component(1.0, 0.0),))
+BROWNIAN = DiffusiveState((Component(1.0, 0.0),))
 
 
 def msd(experiment, lag):
@@ -23,7 +23,7 @@ def msd(experiment, lag):
 @pytest.mark.parametrize("alpha", [0.3, 1.0, 1.5])
 def test_msd_is_a_power_law(alpha, dims):
     experiment = Experiment(
-        "single_state", (State((Component(alpha, np.log(2)),)),), dimensions=dims, particles=500
+        "single_state", (DiffusiveState((Component(alpha, np.log(2)),)),), dimensions=dims, particles=500
     )
     for lag in (1, 10):
         assert msd(experiment, lag) == pytest.approx(2 * dims * 2 * lag**alpha, rel=0.06)
@@ -42,7 +42,7 @@ def test_a_corral_holds_the_msd_at_its_radius_squared():
 
 def test_switching_follows_the_matrix():
     matrix = np.array([[0.95, 0.05], [0.1, 0.9]])
-    experiment = Experiment("multi_state", (BROWNIAN, State()), particles=300, transitions=matrix)
+    experiment = Experiment("multi_state", (BROWNIAN, DiffusiveState()), particles=300, transitions=matrix)
     state = move(experiment, np.random.default_rng(0)).state
     leaves = np.diff(state) != 0
     assert [leaves[state[:, :-1] == each].mean() for each in (0, 1)] == pytest.approx([0.05, 0.1], rel=0.07)

@@ -6,19 +6,19 @@ import pytest
 from made_tracks import as_steps, brownian, filmed, switching
 
 import napari_uandme as uandme
-from napari_uandme.analysis import Options
+from napari_uandme.data.settings import Calibration, Options
+from napari_uandme.data.tracks import Tracks
 from napari_uandme.jobs import finish
 from napari_uandme.network.features import Encoder
 from napari_uandme.network.model import Model
 from napari_uandme.network.model_file import read_model, read_record
 from napari_uandme.network.neighbours import nearest_steps
 from napari_uandme.network.suitability import fingerprint
-from napari_uandme.tracks import Calibration, Tracks
 from napari_uandme.training import tuning_data
 from napari_uandme.training.examples import Told
 from napari_uandme.training.matching import Match, Yardstick
-from napari_uandme.training.process import Tuning
 from napari_uandme.training.twin import Twin, first_guesses, likely_mechanisms
+from napari_uandme.training.worker import Tuning
 
 
 def test_mechanisms_are_kept_down_to_the_first_gap():

@@ -8,7 +8,7 @@ import typer
 from napari_uandme.cli import options
 
 if TYPE_CHECKING:
-    from napari_uandme.results import Result
+    from napari_uandme.data.results import Result
 
 Files = Annotated[list[Path], typer.Argument(help="Track files: the fields of view of one experiment.")]
 
@@ -43,10 +43,11 @@ def analyse(
     tracks = read_tracks(files, columns=options.parse_columns(column)).calibrated(
         pixel_size=pixel_size, frame_interval=frame_interval, exposure=exposure, precision=precision
     )
-    from napari_uandme import analysis
+    from napari_uandme.analysis import pipeline
+    from napari_uandme.data.settings import Options
 
-    chosen = analysis.Options(model, drift.value, device.value, focal_depth, processes)
-    result = options.with_progress(analysis.analyse(tracks, chosen))
+    chosen = Options(model, drift.value, device.value, focal_depth, processes)
+    result = options.with_progress(pipeline.analyse(tracks, chosen))
     save_result(result, out, overwrite)
     typer.echo("\n".join([*_summary(result), f"Saved in {out}"]))
 

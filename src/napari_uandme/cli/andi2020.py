@@ -35,8 +35,8 @@ def andi2020(
     check_writable(out, overwrite)
     trajectories = read_task_file(taskfile)
 
-    from napari_uandme.inference.process_challenge import solve
-    from napari_uandme.network.process_model import load
+    from napari_uandme.processes.challenge import solve
+    from napari_uandme.processes.model import load
 
     rows = options.with_progress(solve(load(device.value), trajectories, task, pool=not alone))
     write_submission(rows, out, overwrite)

@@ -34,8 +34,8 @@ def compare(
     overwrite: shared.Overwrite = False,
 ) -> None:
     """Compare conditions, with cells or replicates as the sample. Run it again to resume."""
-    from napari_uandme.analysis import Options
-    from napari_uandme.reports import comparison as engine
+    from napari_uandme.comparison import conditions as engine
+    from napari_uandme.data.settings import Options
     from napari_uandme.reports.superplots import verdict
 
     job = engine.compare(

@@ -8,7 +8,7 @@ import typer
 from napari_uandme.cli import options
 
 if TYPE_CHECKING:
-    from napari_uandme.tracks import Tracks
+    from napari_uandme.data.tracks import Tracks
 
 TracksOut = Annotated[Path, typer.Option("--out", help="The table to write: .csv, .tsv, .txt or .parquet.")]
 

@@ -40,7 +40,7 @@ def finetune(
     from napari_uandme.training.budget import Budget
 
     budget = Budget(minutes, steps, seed)  # first, so that the slow imports count against it
-    from napari_uandme.analysis import Options
+    from napari_uandme.data.settings import Options
     from napari_uandme.io.reading import read_tracks
     from napari_uandme.training.finetune import finetune as tune
 
@@ -62,8 +62,8 @@ def train(
     device: options.Device = options.DeviceChoice.auto,
 ) -> None:
     """Train a shipped network from nothing (hours). Run it again to resume."""
+    from napari_uandme.processes.recipe import PROCESSES
     from napari_uandme.training.pretrain import GENERALIST, pretrain
-    from napari_uandme.training.process_recipe import PROCESSES
 
     recipe = GENERALIST if task == Task.segments else PROCESSES
     for report in pretrain(replace(recipe, steps=steps or recipe.steps), out, seed, device.value, workers):

@@ -3,8 +3,8 @@
 import numpy as np
 from numba import njit
 
+from napari_uandme.data.diffusion import MECHANISMS
 from napari_uandme.network.prediction import Prediction
-from napari_uandme.results import MECHANISMS
 
 SHORTEST = 3  # steps in a segment
 REACH = 5  # steps on either side over which one change point's probability may be spread

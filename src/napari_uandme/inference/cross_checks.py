@@ -6,9 +6,9 @@ No displacement spans a change point or a stray step, and nothing is interpolate
 import numpy as np
 import pandas as pd
 
+from napari_uandme.data.results import Result
 from napari_uandme.inference.covariance import motion_msd
 from napari_uandme.inference.kinetics import state_frames
-from napari_uandme.results import Result
 
 LONGEST_LAG = 100
 MOST_STARTS = 200_000  # a random sample of this many displacements leaves no visible noise

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammaincinv
 
-from napari_uandme.results import Result
+from napari_uandme.data.results import Result
 
 EDGE = 3  # frames at each end of a track in which a switch cannot be seen
 LEVELS = (0.05, 0.95)

@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from napari_uandme.data.steps import StepArrays, bounds_of, ranges
 from napari_uandme.inference.covariance import step_terms
 from napari_uandme.inference.factorisation import COLUMNS, LANES, factorise
-from napari_uandme.steps import Steps, bounds_of, ranges
 
 ALPHA_NODES = np.array([0.04, 0.13, 0.33, 0.62, 0.93, 1.25, 1.53, 1.76, 1.9, 1.972, 1.996])
 NODE_SPACING = 1.2  # in log K
@@ -93,7 +93,7 @@ class Table(NamedTuple):
 
 
 def log_likelihoods(
-    steps: Steps, used: np.ndarray, starts: np.ndarray, ends: np.ndarray, grid: Grid, optics: Optics
+    steps: StepArrays, used: np.ndarray, starts: np.ndarray, ends: np.ndarray, grid: Grid, optics: Optics
 ) -> Table:
     """Of the segments made of steps starts[i]:ends[i], passing over those that are not `used`."""
     index, bounds = ranges(starts, ends), bounds_of(ends - starts)

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from napari_uandme.data.settings import Calibration
 from napari_uandme.inference.likelihood import Grid, Optics
 from napari_uandme.inference.mixture import Mixture, first_guess, refine
 from napari_uandme.inference.population import fastest_K
 from napari_uandme.inference.segments import NOISE_LIKE_ALPHA, Segments
 from napari_uandme.jobs import together
-from napari_uandme.tracks import Calibration
 
 GUESS_SPREAD = 0.3  # of the logarithm of the network's estimate, which decides where the likelihood cannot
 RESIST = 0.02  # log likelihood for each such step and factor of e

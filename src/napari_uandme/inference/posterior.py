@@ -7,13 +7,13 @@ import torch
 from scipy.special import erf
 from torch import Tensor
 
+from napari_uandme.data.diffusion import DIRECTED_ALPHA
+from napari_uandme.data.steps import batches
 from napari_uandme.inference.likelihood import Grid, Optics
 from napari_uandme.inference.mixture import Evidence
 from napari_uandme.inference.population import Population
 from napari_uandme.inference.segments import Segments
 from napari_uandme.jobs import Job, in_parallel
-from napari_uandme.simulation.experiment import DIRECTED_ALPHA
-from napari_uandme.steps import batches
 
 LEVELS = (0.05, 0.5, 0.95)
 BATCH_CELLS = 1_000_000

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 import torch
 
+from napari_uandme.data.diffusion import IMMOBILE
+from napari_uandme.data.steps import StepArrays, pieces, spread_sample
 from napari_uandme.inference.likelihood import Grid, Optics, Table, log_likelihoods
 from napari_uandme.inference.mixture import Evidence
-from napari_uandme.simulation.experiment import IMMOBILE
-from napari_uandme.steps import Steps, pieces, spread_sample
 
 ESCAPE = 2.0  # the most log likelihood that can speak against the network's call of immobility
 PARSIMONY = 1.5  # log likelihood by which a long segment must show motion; else it gets an upper bound
@@ -25,7 +25,7 @@ NOISE_LIKE_ALPHA, NOISE_DOUBT = 0.35, 0.025
 class Segments:
     """Segment i is steps starts[i]:ends[i]."""
 
-    steps: Steps
+    steps: StepArrays
     used: np.ndarray  # (steps,)
     starts: np.ndarray
     ends: np.ndarray
@@ -33,7 +33,7 @@ class Segments:
     kind: np.ndarray  # (segments, 5) the network's probabilities, averaged
 
     @classmethod
-    def cut(cls, steps: Steps, cuts: np.ndarray, used: np.ndarray, kind: np.ndarray) -> Self:
+    def cut(cls, steps: StepArrays, cuts: np.ndarray, used: np.ndarray, kind: np.ndarray) -> Self:
         """`cuts`, `used` and `kind` have a row for each step. A segment with no usable step uses them all."""
         opens = np.r_[cuts, True]
         opens[steps.bounds] = True

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from napari_uandme.data.tracks import AXES, LARGEST_NUMBER, Tracks, check_size
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.atomic import replacing
-from napari_uandme.tracks import AXES, LARGEST_NUMBER, Tracks, check_size
 
 FEWEST_NUMBERS = 10  # in the challenge's shortest trajectory
 LARGEST_COORDINATE = 1e100  # its square is finite; the challenge's straight flights reach 1e19

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from napari_uandme.data.tracks import AXES, check_size
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.branches import chains
 from napari_uandme.io.cells import ids
 from napari_uandme.io.columns import recognise, unit_of
 from napari_uandme.io.spots import Spots
-from napari_uandme.tracks import AXES, check_size
 
 
 def read_geff(path: Path) -> Spots:

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from napari_uandme.data.settings import Calibration
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.cells import number_in
 from napari_uandme.io.columns import MICROMETRES, SECONDS, unit_of
 from napari_uandme.io.reading import opening
-from napari_uandme.tracks import Calibration
 
 LARGEST_FRAME = 300_000_000  # pixels; finding spots takes about 20 bytes for each
 

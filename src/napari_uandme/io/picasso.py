@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from napari_uandme.data.tracks import check_size
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.cells import number_in
 from napari_uandme.io.spots import Spots
-from napari_uandme.tracks import check_size
 
 COLUMNS = {"frame": "frame", "x": "x", "y": "y", "z": "z", "lpx": "x_err", "lpy": "y_err", "lpz": "z_err"}
 

@@ -10,6 +10,7 @@ from typing import TypeAlias
 import pandas as pd
 import pyarrow as pa
 
+from napari_uandme.data.tracks import Tracks, check_size
 from napari_uandme.errors import UandmeError
 from napari_uandme.io import sheets
 from napari_uandme.io.andi2020 import is_task_file, read_task_tracks
@@ -20,7 +21,6 @@ from napari_uandme.io.spot_on import read_mat
 from napari_uandme.io.spots import Detections, Spots, UnlinkedDetections
 from napari_uandme.io.tables import read_table
 from napari_uandme.io.xml_files import read_xml
-from napari_uandme.tracks import Tracks, check_size
 
 __all__ = [
     "MOVIE_SUFFIXES",

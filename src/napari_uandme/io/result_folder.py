@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from napari_uandme.data.results import FORMAT_VERSION, Result
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.atomic import check_writable, replacing
 from napari_uandme.io.writing import write_csv
-from napari_uandme.results import FORMAT_VERSION, Result
 
 # Each is written twice. The CSV is the user's, to open and save in a spreadsheet; we reopen the typed copy.
 TABLES = ("segments", "states", "distributions", "drift")

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from napari_uandme import tracks
+from napari_uandme.data import tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.columns import recognise, split_unit, unit_of
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from napari_uandme.data.tracks import AXES, check_size
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.spots import Spots
-from napari_uandme.tracks import AXES, check_size
 
 FIELDS = ("xy", "Frame", "TimeStamp")
 Fields = dict[str, list[np.ndarray]]  # for each field, an array for each track

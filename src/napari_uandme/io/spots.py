@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from napari_uandme.data.settings import Calibration
+from napari_uandme.data.tracks import AXES, LARGEST_NUMBER, Tracks, check_size
 from napari_uandme.errors import UandmeError
 from napari_uandme.io import branches, timing
 from napari_uandme.io.columns import MICROMETRES, SECONDS
-from napari_uandme.tracks import AXES, LARGEST_NUMBER, Calibration, Tracks, check_size
 
 NO_TRACK = "spots with no track"
 

@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.atomic import replacing
-from napari_uandme.tracks import Tracks
 
 # Spreadsheets run a cell that starts like this. One more apostrophe in front keeps it text, reversibly.
 FORMULA = r"('*[=+\-@\t\r])"

@@ -10,12 +10,12 @@ from xml.sax.handler import ContentHandler
 import numpy as np
 import pandas as pd
 
+from napari_uandme.data.tracks import check_size
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.branches import chains
 from napari_uandme.io.cells import ids, number_in
 from napari_uandme.io.columns import MICROMETRES, unit_of
 from napari_uandme.io.spots import Spots
-from napari_uandme.tracks import check_size
 
 DEEPEST = 100  # levels of elements; real files have under ten
 KINDS = {

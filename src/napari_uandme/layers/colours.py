@@ -8,10 +8,11 @@ import pandas as pd
 from napari.utils.colormaps import AVAILABLE_COLORMAPS, Colormap
 from napari.utils.colormaps.standardize_color import transform_color
 
+from napari_uandme.data.diffusion import DIFFUSION_TYPES, UNDETERMINED
+from napari_uandme.data.results import Result
+from napari_uandme.data.tracks import Tracks
 from napari_uandme.reports.plots import GREY, PALETTE, colour_of, label
 from napari_uandme.reports.process_plot import COLOURS as PROCESS_COLOURS
-from napari_uandme.results import DIFFUSION_TYPES, UNDETERMINED, Result
-from napari_uandme.tracks import Tracks
 
 QUANTITIES = {
     "state": "State",

@@ -9,6 +9,7 @@ import npe2
 from napari.layers import Layer
 from napari.layers import Tracks as TracksLayer
 
+from napari_uandme.data.results import tracks_of
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.andi2020 import is_task_file, task_tracks
 from napari_uandme.io.reading import read_tracks
@@ -16,7 +17,6 @@ from napari_uandme.io.result_folder import is_result, load_result
 from napari_uandme.io.writing import write_tracks
 from napari_uandme.layers.conversion import layer_data, origin_of
 from napari_uandme.layers.placement import top_image
-from napari_uandme.results import tracks_of
 
 PLUGIN, WIDGET = "napari-uandme", "Analyse tracks"
 LARGE_FILE = 3_000_000  # bytes: napari reads on the GUI thread, so larger files go to the panel's worker

@@ -8,13 +8,13 @@ from napari.layers import Layer, Points
 from napari.utils.colormaps.standardize_color import transform_color
 from napari.utils.theme import get_theme
 
+from napari_uandme.data.results import Result
 from napari_uandme.layers.colours import painted, repaint
 from napari_uandme.layers.conversion import KEY, Origin, whole_tracks
 from napari_uandme.layers.picking import Picker
 from napari_uandme.layers.placement import linear_map, place, placement_of, top_image, unit_factors
 from napari_uandme.layers.quick_tracks import Tracks as TracksLayer
 from napari_uandme.reports.plots import GREY
-from napari_uandme.results import Result
 
 DRAWN = "uandme_drawing"  # marks these layers' metadata
 TAIL = 30  # frames shown when following the time slider

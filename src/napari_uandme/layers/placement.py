@@ -7,7 +7,7 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Layer
 
-from napari_uandme.tracks import Tracks
+from napari_uandme.data.tracks import Tracks
 
 TRANSFORMS = ("scale", "translate", "rotate", "shear", "affine", "units")
 

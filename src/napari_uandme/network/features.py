@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numba import njit
 
-from napari_uandme.steps import Steps
+from napari_uandme.data.steps import StepArrays
 
 WINDOW = 9  # steps seen by each learned filter
 SPANS = (2, 4, 8, 16)  # steps averaged on each side of a point
@@ -41,14 +41,16 @@ class Features(NamedTuple):
 class Encoder:
     """Turns stretches of one experiment's steps into features."""
 
-    steps: Steps
+    steps: StepArrays
     nearest: np.ndarray  # see `nearest_steps`
     scale: np.ndarray  # (dimensions,) a typical step along each axis: the network's unit of length
     floor: float
     conditions: np.ndarray
 
     @classmethod
-    def of(cls, steps: Steps, nearest: np.ndarray, precision: float | None, exposure: float | None) -> Self:
+    def of(
+        cls, steps: StepArrays, nearest: np.ndarray, precision: float | None, exposure: float | None
+    ) -> Self:
         """`exposure` is a share of the frame. The network is told which of the two are unknown."""
         dims, stride = steps.dimensions, len(steps) // 200_000 + 1
         squares = steps.delta[::stride] ** 2 / steps.gap[::stride, None]

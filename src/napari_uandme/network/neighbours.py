@@ -3,10 +3,10 @@
 import numpy as np
 from numba import njit
 
-from napari_uandme.steps import Steps
+from napari_uandme.data.steps import StepArrays
 
 
-def nearest_steps(steps: Steps) -> np.ndarray:
+def nearest_steps(steps: StepArrays) -> np.ndarray:
     """The nearest step between the same two frames of the same field, or -1."""
     point, position = steps.point, steps.position
     frame = steps.frame[point]

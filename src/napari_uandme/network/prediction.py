@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from napari_uandme.data.steps import StepArrays, batches, owners, pieces, ranges, spread_sample
 from napari_uandme.jobs import Job, Progress, in_parallel, together
 from napari_uandme.network import unet
 from napari_uandme.network.features import Encoder
 from napari_uandme.network.neighbours import nearest_steps
 from napari_uandme.network.unet import UNet
-from napari_uandme.steps import Steps, batches, owners, pieces, ranges, spread_sample
 
 BATCH = 6000  # steps; larger batches fall out of a processor's cache
 GPU_BATCH = 200_000
@@ -35,7 +35,9 @@ class Prediction:
     precisions: dict[float, float]  # a first estimate of the localisation error, for each possible exposure
 
 
-def predict(network: UNet, steps: Steps, precision: float | None, exposure: float | None) -> Job[Prediction]:
+def predict(
+    network: UNet, steps: StepArrays, precision: float | None, exposure: float | None
+) -> Job[Prediction]:
     """`exposure` is a share of the frame."""
     stride = int(np.gcd.reduce(steps.gap))  # tracks saved at every nth frame have no gaps
     nearest = nearest_steps(steps)

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from napari_uandme.steps import Steps
-from napari_uandme.tracks import Calibration
+from napari_uandme.data.settings import Calibration
+from napari_uandme.data.steps import StepArrays
 
 SPEED_FACTOR = 1.5  # between typical step lengths
 
 
-def fingerprint(steps: Steps, calibration: Calibration) -> dict[str, Any]:
+def fingerprint(steps: StepArrays, calibration: Calibration) -> dict[str, Any]:
     stride = len(steps) // 200_000 + 1
     length = np.linalg.norm(steps.delta[::stride], axis=1) / np.sqrt(steps.gap[::stride])
     typical = np.quantile(length[length > 0], [0.15, 0.5, 0.85]) if length.any() else np.ones(3)

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm, relu
 
+from napari_uandme.data.steps import bounds_of, owners
 from napari_uandme.network.features import CONDITIONS, ENERGIES, PLAIN, WINDOW, Features
-from napari_uandme.steps import bounds_of, owners
 
 # Columns of the output. Lengths are in the encoder's unit.
 CHANGE, ALPHA, LOG_K, FOREIGN, BOUND, LOG_NOISE = range(6)

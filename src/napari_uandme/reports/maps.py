@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from napari_uandme.data.results import Result
 from napari_uandme.errors import UandmeError
 from napari_uandme.inference.kinetics import state_count
 from napari_uandme.reports.plots import Picture, Plot, Series, label, shown_unit
-from napari_uandme.results import Result
 from napari_uandme.review.region_shapes import borders
 from napari_uandme.review.regions import check_has_plane, regions_of
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from importlib.metadata import version
 
+from napari_uandme.data.results import Result
 from napari_uandme.reports.plots import shown_unit
-from napari_uandme.results import Result
 from napari_uandme.review import edits, regions
 from napari_uandme.review.filters import Filter, excluded_segments, excluded_tracks
 

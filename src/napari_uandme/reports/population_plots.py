@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from napari_uandme.data.results import Result
 from napari_uandme.reports.plots import Plot, Series, colour_of, label, shown_unit
-from napari_uandme.results import Result
 
 MOST_DOTS = 5000
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from napari_uandme.inference.processes import LABELS, TOO_SHORT
+from napari_uandme.data.results import Result
+from napari_uandme.processes.classification import LABELS, TOO_SHORT
 from napari_uandme.reports.plots import GREY, PALETTE, Plot, Series
-from napari_uandme.results import Result
 
 COLOURS = dict(zip(LABELS, [*PALETTE[: len(LABELS) - 2], GREY, "#5a5a5a"], strict=True))
 

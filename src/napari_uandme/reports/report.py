@@ -7,6 +7,8 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from napari_uandme.comparison.cells import region_summary
+from napari_uandme.data.results import Result
 from napari_uandme.errors import UandmeError
 from napari_uandme.inference.cross_checks import Steps
 from napari_uandme.inference.kinetics import Kinetics, kinetics
@@ -21,8 +23,6 @@ from napari_uandme.reports.page import Page, check_report_target
 from napari_uandme.reports.plots import Plot
 from napari_uandme.reports.population_plots import distribution_plot, drift_plot, plane_plot
 from napari_uandme.reports.process_plot import process_plot
-from napari_uandme.reports.summaries import region_summary
-from napari_uandme.results import Result
 from napari_uandme.review.export import segment_table
 from napari_uandme.review.filters import Filter
 from napari_uandme.review.regions import RULE, read_regions, regions_of, with_regions

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from napari_uandme.reports.effects import replicates, units
+from napari_uandme.comparison.effects import replicates, units
 from napari_uandme.reports.plots import Plot, Series, colour_of, pieces
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from napari_uandme.data.results import Result
 from napari_uandme.reports.plots import Plot, Series, colour_of, label, pieces, shown_unit
-from napari_uandme.results import Result
 
 
 def track_plots(result: Result, track: int) -> dict[str, Plot]:

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from napari_uandme.data.results import Result
 from napari_uandme.errors import UandmeError
-from napari_uandme.results import Result
 from napari_uandme.review import regions
 from napari_uandme.review.filters import excluded_segments
 
@@ -66,7 +66,7 @@ def undo(result: Result) -> Result:
         raise UandmeError("There is no edit to undo.")
     *earlier, last = history(result)
     if "cuts" in last:
-        from napari_uandme.analysis import recut
+        from napari_uandme.analysis.pipeline import recut
 
         track, before = last["track"], last["before"]
         result = recut(result, {track: before["start_frame"][1:]})
@@ -108,7 +108,7 @@ def carry_over(old: Result, new: Result) -> Result:
 
 
 def _cut(result: Result, cuts: Mapping[int, Sequence[int]]) -> Result:
-    from napari_uandme.analysis import recut
+    from napari_uandme.analysis.pipeline import recut
 
     cuts = {track: sorted(frames) for track, frames in cuts.items()}
     entries = [

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from napari_uandme.results import Result
+from napari_uandme.data.results import Result
 from napari_uandme.review.filters import Filter
 
 

@@ -5,8 +5,9 @@ from math import inf
 
 import numpy as np
 
+from napari_uandme.data.diffusion import DIFFUSION_TYPES, UNDETERMINED
+from napari_uandme.data.results import Result
 from napari_uandme.errors import UandmeError
-from napari_uandme.results import DIFFUSION_TYPES, UNDETERMINED, Result
 
 Range = tuple[float, float]
 ANY: Range = (0, inf)

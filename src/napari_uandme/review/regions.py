@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from napari_uandme.data.results import Result
 from napari_uandme.errors import UandmeError
-from napari_uandme.results import Result
 from napari_uandme.review import region_shapes
 from napari_uandme.review.region_shapes import Regions
 

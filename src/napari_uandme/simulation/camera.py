@@ -7,10 +7,10 @@ from numba import njit
 from scipy.signal import lfilter
 from scipy.special import expit, logit
 
-from napari_uandme.simulation import experiment as kinds
+from napari_uandme.data import diffusion
+from napari_uandme.data.steps import StepArrays, bounds_of
 from napari_uandme.simulation.experiment import Camera, Experiment
 from napari_uandme.simulation.mechanisms import Motion, move
-from napari_uandme.steps import Steps, bounds_of
 
 SHORTEST_SEGMENT = 3  # steps, as in the AnDi Challenge
 BRIGHTNESS_TIME = 20  # frames
@@ -20,7 +20,7 @@ BRIGHTNESS_TIME = 20  # frames
 class Simulation:
     """Observed steps and, for each of them, the truth. Visits too short to find join a neighbouring segment."""
 
-    steps: Steps  # its `noise` is the truth
+    steps: StepArrays  # its `noise` is the truth
     state: np.ndarray
     alpha: np.ndarray
     K: np.ndarray
@@ -53,7 +53,7 @@ def simulate(experiment: Experiment, rng: np.random.Generator) -> Simulation:
     noise[:, 2:] *= camera.axial_ratio
     stray = rng.random(len(rows)) < camera.strays
     noise[stray] += rng.normal(0, camera.stray_size, (stray.sum(), dims))
-    steps = Steps(
+    steps = StepArrays(
         position.reshape(-1, dims)[rows] + noise,
         rows % experiment.frames,
         np.zeros(len(rows), np.int64),
@@ -68,9 +68,9 @@ def simulate(experiment: Experiment, rng: np.random.Generator) -> Simulation:
     alpha, K, speed, radius = motion.parameters.reshape(-1, 4)[labelled].T
     confined = (radius > 0) | ((state == 1) & (experiment.mechanism == "confinement"))
     kind = np.select(
-        [speed > 0, K == 0, confined, alpha >= kinds.DIRECTED_ALPHA],
-        [kinds.MOTOR, kinds.IMMOBILE, kinds.CONFINED, kinds.DIRECTED],
-        kinds.FREE,
+        [speed > 0, K == 0, confined, alpha >= diffusion.DIRECTED_ALPHA],
+        [diffusion.MOTOR, diffusion.IMMOBILE, diffusion.CONFINED, diffusion.DIRECTED],
+        diffusion.FREE,
     )
     change = np.diff(state, prepend=0) != 0
     change[steps.bounds[:-1]] = False

@@ -7,9 +7,6 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 ALPHA_RANGE = (0.02, 1.999)
-DIRECTED_ALPHA = 1.9
-# The diffusion types, with directed split by its cause: alpha, or a steady velocity.
-IMMOBILE, CONFINED, FREE, DIRECTED, MOTOR = range(5)
 
 
 class Component(NamedTuple):
@@ -23,7 +20,7 @@ class Component(NamedTuple):
 
 
 @dataclass(frozen=True)
-class State:
+class DiffusiveState:
     """A way of moving. With no components it is immobile."""
 
     components: tuple[Component, ...] = ()
@@ -69,10 +66,10 @@ class Camera:
 
 @dataclass(frozen=True)
 class Experiment:
-    """One of `results.MECHANISMS`. In the last three, state 0 is free and state 1 is caught."""
+    """One of `diffusion.MECHANISMS`. In the last three, state 0 is free and state 1 is caught."""
 
     mechanism: str
-    states: tuple[State, ...]
+    states: tuple[DiffusiveState, ...]
     camera: Camera = field(default_factory=Camera)
     dimensions: int = 2
     frames: int = 200

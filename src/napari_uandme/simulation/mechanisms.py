@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from napari_uandme.results import MECHANISMS
+from napari_uandme.data.diffusion import MECHANISMS
 from napari_uandme.simulation.experiment import Experiment, ball_volume
 from napari_uandme.simulation.fbm import MEMORY, next_step
 

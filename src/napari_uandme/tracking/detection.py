@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from napari_uandme.data.tracks import AXES, check_size
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.movies import Movie
 from napari_uandme.io.spots import Detections
 from napari_uandme.jobs import Job, Progress
-from napari_uandme.tracks import AXES, check_size
 
 
 @dataclass(frozen=True)

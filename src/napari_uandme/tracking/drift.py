@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import uniform_filter1d
 
-from napari_uandme.steps import Steps, owners
-from napari_uandme.tracks import AXES
+from napari_uandme.data.steps import StepArrays, owners
+from napari_uandme.data.tracks import AXES
 
 FEWEST_TRACKS = 8
 GROUPS = 64  # tracks are dealt into this many groups, which are the test's sample
@@ -38,7 +38,7 @@ NOTES = {
 }
 
 
-def correct_drift(steps: Steps, sources: list[str], choice: str) -> Correction:
+def correct_drift(steps: StepArrays, sources: list[str], choice: str) -> Correction:
     """Measure each field of view's drift. `choice` is auto, keep or remove."""
     shift, tables = np.zeros_like(steps.position), []
     outcomes: dict[str, list[str]] = {}
@@ -61,7 +61,7 @@ def correct_drift(steps: Steps, sources: list[str], choice: str) -> Correction:
     return Correction(shift if shift.any() else None, pd.concat(tables, ignore_index=True), notes)
 
 
-def measure_drift(steps: Steps) -> Drift:
+def measure_drift(steps: StepArrays) -> Drift:
     """Of one field of view."""
     frames, moment = np.unique(steps.frame, return_inverse=True)
     track = owners(steps.bounds)
@@ -144,7 +144,7 @@ def _smooth_shift(halves: np.ndarray) -> np.ndarray:
     return np.cumsum(mean, axis=0) - mean
 
 
-def _all_follow(steps: Steps, shift: np.ndarray) -> bool:
+def _all_follow(steps: StepArrays, shift: np.ndarray) -> bool:
     """Immobile particles are the best witnesses. Without any, nearly all tracks must follow the shift."""
     starts, count = steps.point_bounds[:-1], np.diff(steps.point_bounds)
 

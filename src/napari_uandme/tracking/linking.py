@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.branches import chains
 from napari_uandme.io.movies import Movie, array_movie, open_movie
 from napari_uandme.io.reading import MOVIE_SUFFIXES, Detections, read_detections
 from napari_uandme.jobs import Job, Progress, part
 from napari_uandme.tracking.detection import Detection, detect
-from napari_uandme.tracking.neighbours import Cloud, Steps
-from napari_uandme.tracks import Tracks
+from napari_uandme.tracking.neighbours import Cloud, Reappearance
 
 CANDIDATES = 8  # for each spot
 LONGEST_MEMORY = 100
@@ -76,14 +76,14 @@ def link(
 
 def suggest_range(detections: Detections) -> float:
     """The search range that `link` takes by default, in the results' length unit."""
-    return Steps.of(Cloud.of(detections)).suggested_range()
+    return Reappearance.of(Cloud.of(detections)).suggested_range()
 
 
 def link_detections(detections: Detections, settings: Linking) -> Job[Tracks]:
     """Every spot ends up in a track, if only of one point."""
     yield Progress("Measuring distances", 0.0)
     cloud, unit = Cloud.of(detections), detections.calibration.length_unit.replace("um", "µm")
-    steps = Steps.of(cloud)
+    steps = Reappearance.of(cloud)
     reach = settings.search_range or steps.suggested_range()
     if reach > 5 * steps.spacing:
         raise UandmeError(
@@ -157,7 +157,7 @@ def _cheapest(costs: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     return np.r_[targets, np.full(count, -1)][matched]
 
 
-def _doubts(cloud: Cloud, successor: np.ndarray, steps: Steps, reach: float, unit: str) -> list[str]:
+def _doubts(cloud: Cloud, successor: np.ndarray, steps: Reappearance, reach: float, unit: str) -> list[str]:
     spots = np.flatnonzero((successor >= 0) & (cloud.moments[successor] == cloud.moments + 1))
     lengths = np.linalg.norm(cloud.positions[successor[spots]] - cloud.positions[spots], axis=1)
     near_limit = np.mean(lengths > 0.8 * reach) if len(lengths) else 0.0

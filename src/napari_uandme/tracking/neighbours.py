@@ -56,7 +56,7 @@ class Cloud:
 
 
 @dataclass(frozen=True)
-class Steps:
+class Reappearance:
     """What the spots say of their steps before any are linked.
 
     A spot has nobody within r in the next frame only if it did not step there itself and no other spot is
@@ -69,7 +69,7 @@ class Steps:
     longest: float = 0.0  # the distance up to which a step is twice as likely as a stranger
 
     @classmethod
-    def of(cls, cloud: Cloud) -> "Steps":
+    def of(cls, cloud: Cloud) -> "Reappearance":
         count = len(cloud.moments)
         starts = np.linspace(0, count - SAMPLE // 10, 10).astype(int) if count > SAMPLE else [0]
         runs = [np.arange(start, start + min(count, SAMPLE) // len(starts)) for start in starts]

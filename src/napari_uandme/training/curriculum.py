@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from napari_uandme.results import MECHANISMS
-from napari_uandme.simulation.experiment import Camera, Component, Experiment, State, ball_volume
+from napari_uandme.data.diffusion import MECHANISMS
+from napari_uandme.simulation.experiment import Camera, Component, DiffusiveState, Experiment, ball_volume
 
 
 class Dice:
@@ -62,14 +62,14 @@ def random_experiment(rng: np.random.Generator) -> Experiment:
     )
 
 
-def _states(dice: Dice, mechanism: str, step: float) -> tuple[State, ...]:
+def _states(dice: Dice, mechanism: str, step: float) -> tuple[DiffusiveState, ...]:
     """The first has steps of about `step`; the others are mostly slower."""
 
     def slower() -> float:
         return step / (dice.scale(1.2, 20) if dice.chance(0.9) else dice.scale(0.7, max(step, 2)))
 
     if mechanism == "traps":
-        return _diffusing(dice, step), State()
+        return _diffusing(dice, step), DiffusiveState()
     if mechanism == "dimerisation":
         return _diffusing(dice, step), _diffusing(dice, max(slower(), 0.4))
     if mechanism == "confinement":
@@ -85,20 +85,20 @@ def _states(dice: Dice, mechanism: str, step: float) -> tuple[State, ...]:
     )
 
 
-def _any_state(dice: Dice, step: float, still: float, broad: bool = False) -> State:
+def _any_state(dice: Dice, step: float, still: float, broad: bool = False) -> DiffusiveState:
     sort = dice.pick(still, 0.07, 0.07, 0.86 - still)
     if sort == 0 or step < 0.35:
-        return State()
+        return DiffusiveState()
     if sort == 1:
         jitter = Component(1.0, np.log((step * dice.scale(0.15, 1.5)) ** 2 / 2), 0, dice.scale(0.02, 0.5))
-        return State((jitter,), speed=step * dice.between(1, 1.6))
+        return DiffusiveState((jitter,), speed=step * dice.between(1, 1.6))
     if sort == 2 and step > 1:
         inside = Component(1.0, np.log(step**2 / 2), 0, dice.scale(0.02, 0.4))
-        return State((inside,), radius=step * dice.scale(1.3, 5))
+        return DiffusiveState((inside,), radius=step * dice.scale(1.3, 5))
     return _diffusing(dice, step, broad)
 
 
-def _diffusing(dice: Dice, step: float, broad: bool = False) -> State:
+def _diffusing(dice: Dice, step: float, broad: bool = False) -> DiffusiveState:
     alpha = [1.0, dice.rng.normal(1, 0.15), dice.between(0.1, 1), dice.between(1, 2), dice.between(1.8, 2)][
         dice.pick(0.25, 0.2, 0.3, 0.19, 0.06)
     ]
@@ -106,9 +106,9 @@ def _diffusing(dice: Dice, step: float, broad: bool = False) -> State:
     log_K, log_K_sd = np.log(step**2 / 2), dice.scale(0.4, 1.5) if broad else dice.scale(0.03, 0.8)
     main = Component(alpha, log_K, alpha_sd, log_K_sd)
     if dice.chance(0.6):
-        return State((main,))
+        return DiffusiveState((main,))
     slow_tail = Component(alpha, log_K - 2 * log_K_sd, alpha_sd, 1.8 * log_K_sd, dice.between(0.1, 0.5))
-    return State((main, slow_tail))
+    return DiffusiveState((main, slow_tail))
 
 
 def _transitions(dice: Dice, count: int) -> np.ndarray:

@@ -1,21 +1,21 @@
 """Simulated experiments as the network's inputs and targets, and the loss between them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
+from napari_uandme.data.diffusion import IMMOBILE, MECHANISMS, MOTOR
+from napari_uandme.data.steps import StepArrays, ranges
 from napari_uandme.network import unet
-from napari_uandme.network.features import FULL_CONTEXT, Encoder, Features
+from napari_uandme.network.features import FULL_CONTEXT, Encoder
 from napari_uandme.network.neighbours import nearest_steps
-from napari_uandme.results import MECHANISMS
+from napari_uandme.network.recipe import Batch
 from napari_uandme.simulation.camera import Simulation, simulate
-from napari_uandme.simulation.experiment import IMMOBILE, MOTOR, Experiment
-from napari_uandme.steps import Steps, ranges
+from napari_uandme.simulation.experiment import Experiment
 from napari_uandme.training.curriculum import random_experiment
 
 LOSS_WEIGHTS = {
@@ -30,17 +30,6 @@ LOSS_WEIGHTS = {
 }
 
 
-class Batch(NamedTuple):
-    features: Features
-    targets: np.ndarray  # (rows, 8), in the order of LOSS_WEIGHTS; NaN where nothing is to be learned
-
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        return cls(
-            Features.join([part.features for part in parts]), np.vstack([part.targets for part in parts])
-        )
-
-
 @dataclass(frozen=True)
 class Told:
     """What the network is told about an experiment."""
@@ -51,7 +40,7 @@ class Told:
     neighbours: bool = True
 
 
-def as_told(steps: Steps, told: Told, rng: np.random.Generator) -> Steps:
+def as_told(steps: StepArrays, told: Told, rng: np.random.Generator) -> StepArrays:
     """Hide from the network the errors that a user would not know."""
     reported = steps.noise * np.exp(rng.normal(0, 0.2, (len(steps.noise), 1)))
     return replace(steps, noise=reported if told.point_errors else np.ones_like(reported))

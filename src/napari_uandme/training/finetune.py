@@ -12,11 +12,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from napari_uandme.analysis import Options, analyse
+from napari_uandme.analysis.description import Setup
+from napari_uandme.analysis.pipeline import analyse
+from napari_uandme.analysis.points import steps_of
+from napari_uandme.data.results import Result
+from napari_uandme.data.settings import Options
+from napari_uandme.data.steps import StepArrays
+from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.inference.change_points import cuts_of
-from napari_uandme.inference.description import Setup
-from napari_uandme.inference.points import steps_of
 from napari_uandme.inference.population import FEW_CHANGES
 from napari_uandme.io.atomic import check_writable
 from napari_uandme.jobs import Job, Progress, finish, in_parallel, thread_count
@@ -24,24 +28,14 @@ from napari_uandme.network.features import Encoder
 from napari_uandme.network.model import Model
 from napari_uandme.network.neighbours import nearest_steps
 from napari_uandme.network.prediction import Prediction, predict
+from napari_uandme.network.recipe import Batch
 from napari_uandme.network.suitability import fingerprint
 from napari_uandme.network.unet import UNet
-from napari_uandme.results import Result
 from napari_uandme.simulation.camera import simulate
 from napari_uandme.simulation.experiment import Experiment
-from napari_uandme.steps import Steps
-from napari_uandme.tracks import Tracks
 from napari_uandme.training import scores
 from napari_uandme.training.budget import Budget
-from napari_uandme.training.examples import (
-    Batch,
-    Told,
-    as_told,
-    example,
-    fill_batch,
-    generalist_batch,
-    losses,
-)
+from napari_uandme.training.examples import Told, as_told, example, fill_batch, generalist_batch, losses
 from napari_uandme.training.loop import Trainer, learning_rate
 from napari_uandme.training.matching import Match, Yardstick
 from napari_uandme.training.tuning_data import in_frames, tuning_sample
@@ -125,7 +119,7 @@ def _tune(
     held_out = [replace(each, steps=as_told(each.steps, told, rng)) for each in held_out]
     exam = [lessons.batch(rng) for _ in range(12)]
 
-    def read(network: UNet, steps: Steps) -> Prediction:
+    def read(network: UNet, steps: StepArrays) -> Prediction:
         return finish(predict(network, steps, told.precision, told.exposure))
 
     def examine(network: UNet) -> tuple[dict[str, float], int]:
@@ -182,7 +176,7 @@ def _seldom_changes(result: Result) -> bool:
 
 
 def _match(
-    result: Result, steps: Steps, network: UNet, told: Told, budget: Budget, rng: np.random.Generator
+    result: Result, steps: StepArrays, network: UNet, told: Told, budget: Budget, rng: np.random.Generator
 ) -> Job[list[Match]]:
     """The twins that fit, best first. Rivals that fall clearly behind are dropped along the way."""
     encoder = Encoder.of(steps, nearest_steps(steps), told.precision, told.exposure)

@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from napari_uandme.data.diffusion import IMMOBILE
+from napari_uandme.data.steps import batches, bounds_of, owners, pieces
 from napari_uandme.jobs import Job, in_parallel
 from napari_uandme.network import unet
 from napari_uandme.network.features import Encoder, Features
@@ -16,8 +18,7 @@ from napari_uandme.network.neighbours import nearest_steps
 from napari_uandme.network.prediction import BATCH, summarise
 from napari_uandme.network.unet import UNet
 from napari_uandme.simulation.camera import simulate
-from napari_uandme.simulation.experiment import IMMOBILE, Experiment
-from napari_uandme.steps import batches, bounds_of, owners, pieces
+from napari_uandme.simulation.experiment import Experiment
 from napari_uandme.training.examples import Told, as_told
 from napari_uandme.training.twin import ROWS, Twin
 

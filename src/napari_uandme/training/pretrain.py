@@ -1,6 +1,6 @@
 """Train a shipped network from nothing: seeded, and resumed from its checkpoint if there is one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,29 +8,17 @@ from typing import Any
 import numpy as np
 import torch
 from safetensors.torch import load_file, save
-from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.atomic import replacing
 from napari_uandme.network.model import Model, choose_device
+from napari_uandme.network.recipe import Batch, Recipe
 from napari_uandme.network.unet import Shape, UNet
-from napari_uandme.training.examples import Batch, generalist_batch, losses
+from napari_uandme.training.examples import generalist_batch, losses
 from napari_uandme.training.loop import Trainer, learning_rate
 
 CHECKPOINT_EVERY = 250  # steps
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """What to learn. The total loss is the sum of its named parts."""
-
-    task: str
-    shape: Shape
-    batch: Callable[[np.random.Generator], Batch]
-    losses: Callable[[Tensor, np.ndarray], dict[str, Tensor]]
-    steps: int
-    rate: float
 
 
 GENERALIST = Recipe("segments", Shape(), generalist_batch, losses, steps=40_000, rate=2e-3)

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from napari_uandme.data.diffusion import IMMOBILE
+from napari_uandme.data.steps import StepArrays, owners
 from napari_uandme.inference.change_points import cuts_of
 from napari_uandme.network.prediction import Prediction
 from napari_uandme.simulation.camera import Simulation
-from napari_uandme.simulation.experiment import IMMOBILE
-from napari_uandme.steps import Steps, owners
 
 GATE = 10  # steps; a change point found this far from a true one is a miss, as in the AnDi Challenge
 JACCARD, LOSS = "Change points right (Jaccard)", "Loss (lower is better)"
@@ -45,7 +45,7 @@ def score(simulations: list[Simulation], predictions: list[Prediction]) -> dict[
     }
 
 
-def resemblance(data: Steps, simulated: list[Steps]) -> dict[str, Any]:
+def resemblance(data: StepArrays, simulated: list[StepArrays]) -> dict[str, Any]:
     """The step lengths and the MSD of both, as points to plot. Lags are in frames."""
     lengths = [
         np.linalg.norm(np.vstack([each.delta for each in group]), axis=1) for group in ([data], simulated)
@@ -63,7 +63,7 @@ def resemblance(data: Steps, simulated: list[Steps]) -> dict[str, Any]:
     }
 
 
-def _squares(steps: Steps, lag: int) -> np.ndarray:
+def _squares(steps: StepArrays, lag: int) -> np.ndarray:
     track = owners(steps.point_bounds)
     whole = (track[lag:] == track[:-lag]) & (steps.frame[lag:] - steps.frame[:-lag] == lag)
     return ((steps.position[lag:] - steps.position[:-lag])[whole] ** 2).sum(axis=1)

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from napari_uandme.steps import ranges
-from napari_uandme.tracks import Tracks
+from napari_uandme.data.steps import ranges
+from napari_uandme.data.tracks import Tracks
 
 MOST_POINTS = 300_000
 RUN = 20_000  # points of tracks that lie together in space and time; also the most from one track

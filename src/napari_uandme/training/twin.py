@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from napari_uandme.inference.description import Setup
+from napari_uandme.analysis.description import Setup
+from napari_uandme.data.results import Result
 from napari_uandme.network.features import Encoder
-from napari_uandme.results import Result
-from napari_uandme.simulation.experiment import Camera, Component, Experiment, State, ball_volume
+from napari_uandme.simulation.experiment import Camera, Component, DiffusiveState, Experiment, ball_volume
 
 ROWS = 20_000  # steps in a simulated field of view
 RAREST = 0.02  # share of time
@@ -41,7 +41,7 @@ def _turned(guess: Experiment, dial: Callable[[], float]) -> Experiment:
     def plus(value: float, size: float) -> float:
         return max(value + size * dial(), 0.0)
 
-    def state(old: State) -> State:
+    def state(old: DiffusiveState) -> DiffusiveState:
         if not old.components:
             return old
         table = np.array(old.components)
@@ -50,7 +50,7 @@ def _turned(guess: Experiment, dial: Callable[[], float]) -> Experiment:
         table[:, :2] = centre + shift + stretch * (table[:, :2] - centre)
         table[:, 2:4] *= stretch
         speed, radius = (size and times(size, 0.15) for size in (old.speed, old.radius))
-        return State(tuple(Component(*row) for row in table), speed, radius)
+        return DiffusiveState(tuple(Component(*row) for row in table), speed, radius)
 
     lens, longer = guess.camera, times(1, 0.15)
     camera = replace(
@@ -171,10 +171,10 @@ def _guess(result: Result, table: pd.DataFrame, encoder: Encoder, mechanism: str
     )
 
 
-def _state(table: pd.DataFrame, mechanism: str, role: int, precision: float, dims: int) -> State:
+def _state(table: pd.DataFrame, mechanism: str, role: int, precision: float, dims: int) -> DiffusiveState:
     moving = table[~table["still"]]
     if (mechanism == "traps" and role == 1) or moving["time"].sum() < 0.5 * table["time"].sum():
-        return State()
+        return DiffusiveState()
     weight, values = moving["time"].to_numpy(), np.column_stack([moving["alpha"], np.log(moving["K"])])
     mostly = {
         name: np.average(moving[name].notna(), weights=weight) > 0.5
@@ -182,17 +182,17 @@ def _state(table: pd.DataFrame, mechanism: str, role: int, precision: float, dim
     }
     if mostly["speed"] and np.average(values[:, 0], weights=weight) < 1.85:
         speed = float(moving["speed"].median())
-        return State((Component(1.0, np.log(speed**2 / 8 + precision**2), 0.0, 0.3),), speed=speed)
+        return DiffusiveState((Component(1.0, np.log(speed**2 / 8 + precision**2), 0.0, 0.3),), speed=speed)
     if mostly["confinement_radius"] and mechanism != "confinement":
         radius = float(moving["confinement_radius"].median()) + precision
-        return State((Component(1.0, float(np.median(values[:, 1])), 0.0, 0.3),), radius=radius)
+        return DiffusiveState((Component(1.0, float(np.median(values[:, 1])), 0.0, 0.3),), radius=radius)
     band = np.searchsorted(_quantiles(values[:, 1], weight, BANDS), values[:, 1])
     components = []
     for rows in (band == each for each in np.unique(band)):
         mean = np.average(values[rows], axis=0, weights=weight[rows])
         spread = np.sqrt(np.average((values[rows] - mean) ** 2, axis=0, weights=weight[rows]))
         components.append(Component(*np.r_[mean, np.hypot(spread, [0.05, 0.1]), weight[rows].sum()]))
-    return State(tuple(components))
+    return DiffusiveState(tuple(components))
 
 
 def _camera(result: Result, encoder: Encoder, loss: tuple[float, ...], shortest: int) -> Camera:

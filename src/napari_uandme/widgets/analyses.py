@@ -8,10 +8,10 @@ from napari.layers import Layer
 from qtpy.QtCore import QObject, Signal
 from qtpy.QtWidgets import QWidget
 
+from napari_uandme.data.results import Result
 from napari_uandme.jobs import Job, Progress, part
 from napari_uandme.layers.conversion import Origin
 from napari_uandme.layers.drawing import Drawing
-from napari_uandme.results import Result
 from napari_uandme.review.edits import carry_over
 from napari_uandme.review.filters import Filter
 from napari_uandme.widgets.parts import confirm
@@ -57,7 +57,7 @@ class Analyses(QObject):
         basis = _basis(origin, settings)
 
         def job() -> Job[tuple[Result, Drawing]]:
-            from napari_uandme.analysis import analyse
+            from napari_uandme.analysis.pipeline import analyse
 
             result = yield from part(analyse(tracks, settings.options()), 0, 0.9)
             yield Progress("Drawing the segments", 0.9)

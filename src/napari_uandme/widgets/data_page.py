@@ -4,10 +4,11 @@ from dataclasses import replace
 
 from qtpy.QtWidgets import QCheckBox, QGridLayout, QLabel, QMenu, QPushButton, QWidget
 
+from napari_uandme.data.settings import Calibration
+from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.layers.placement import needs_pixel_size, top_image
 from napari_uandme.reports.plots import shown_unit
-from napari_uandme.tracks import Calibration, Tracks
 from napari_uandme.widgets.analyses import Analyses
 from napari_uandme.widgets.inputs import Inputs
 from napari_uandme.widgets.models import ModelChoice

@@ -18,7 +18,7 @@ from napari_uandme.widgets.state import State
 from napari_uandme.widgets.tuning_report import TuningReport, loss_plot
 
 if TYPE_CHECKING:
-    from napari_uandme.training.process import Tuning
+    from napari_uandme.training.worker import Tuning
 
 POLL = 200  # milliseconds
 ABOUT = (
@@ -83,7 +83,7 @@ class FineTunePage(QWidget):
         self._out = out = new_model_path(tracks.sources[0])
 
         def launch() -> "Tuning":
-            from napari_uandme.training.process import Tuning
+            from napari_uandme.training.worker import Tuning
 
             try:
                 out.parent.mkdir(parents=True, exist_ok=True)

@@ -7,6 +7,7 @@ from napari.layers import Image, Layer
 from napari.layers import Tracks as TracksLayer
 from qtpy.QtCore import QObject, Signal
 
+from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.layers.colours import repaint, track_colours
 from napari_uandme.layers.conversion import KEY, Origin, origin_of
@@ -19,7 +20,6 @@ from napari_uandme.layers.placement import (
     show_whole,
     top_image,
 )
-from napari_uandme.tracks import Tracks
 from napari_uandme.widgets.state import State
 
 

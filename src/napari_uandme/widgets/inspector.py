@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from qtpy.QtWidgets import QWidget
 
-from napari_uandme.inference.processes import describe as describe_process
+from napari_uandme.data.results import Result
+from napari_uandme.processes.classification import describe as describe_process
 from napari_uandme.reports.plots import colour_of
 from napari_uandme.reports.track_plots import track_plots
-from napari_uandme.results import Result
 from napari_uandme.review.edits import is_excluded
 from napari_uandme.widgets.canvas import Canvas
 from napari_uandme.widgets.explore.editor import EditButtons

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 from napari.layers import Image, Layer
 from qtpy.QtWidgets import QFileDialog, QFormLayout, QSpinBox, QWidget
 
+from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.movies import Movie
 from napari_uandme.io.reading import MOVIE_SUFFIXES, SUFFIXES, Detections, UnknownColumns, read_detections
@@ -14,7 +15,6 @@ from napari_uandme.jobs import Job, part
 from napari_uandme.reports.plots import shown_unit
 from napari_uandme.tracking.detection import Detection, detect
 from napari_uandme.tracking.linking import LONGEST_MEMORY, Linking, link_detections, suggest_range
-from napari_uandme.tracks import Tracks
 from napari_uandme.widgets.column_mapping import ask_columns
 from napari_uandme.widgets.linking_preview import SpotFinder
 from napari_uandme.widgets.linking_sources import can_link, input_of, lazy_layers

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from napari.layers import Image, Layer, Points
 
+from napari_uandme.data.settings import Calibration
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.columns import recognise
 from napari_uandme.io.movies import Movie, array_movie, open_channels, open_movie
 from napari_uandme.io.reading import MOVIE_SUFFIXES, Detections, read_detections
 from napari_uandme.layers.placement import in_units
-from napari_uandme.tracks import Calibration
 
 MOVIE = "uandme_movie"  # in the metadata of the Image layers that we open
 

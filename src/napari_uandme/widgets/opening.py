@@ -9,13 +9,13 @@ from napari.layers import Image, Layer
 from qtpy.QtCore import QObject, Signal
 from qtpy.QtWidgets import QFileDialog, QWidget
 
+from napari_uandme.data.results import Result, tracks_of
+from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.reading import MOVIE_SUFFIXES, SUFFIXES, UnknownColumns, UnlinkedDetections
 from napari_uandme.layers.contributions import is_napari_own, read_layer_data, sample_layer_data
 from napari_uandme.layers.conversion import layer_data, make_layer
 from napari_uandme.layers.placement import show_whole, top_image
-from napari_uandme.results import Result, tracks_of
-from napari_uandme.tracks import Tracks
 from napari_uandme.widgets.column_mapping import ask_columns
 from napari_uandme.widgets.state import State
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from qtpy.QtWidgets import QLabel
 
+from napari_uandme.data.results import Result
 from napari_uandme.reports.plots import colour_of
 from napari_uandme.reports.population_plots import distribution_plot, drift_plot, plane_plot
-from napari_uandme.results import Result
 from napari_uandme.review.filters import ANY
 from napari_uandme.widgets.analyses import Analyses
 from napari_uandme.widgets.parts import View, bullets, column, row, text_label

@@ -1,6 +1,6 @@
 """The section that shows which processes the tracks follow, and what each suggests."""
 
-from napari_uandme.inference.processes import VERDICTS
+from napari_uandme.processes.classification import VERDICTS
 from napari_uandme.reports.process_plot import process_plot
 from napari_uandme.widgets.parts import View, column, text_label
 from napari_uandme.widgets.plot_view import PlotView

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from qtpy.QtWidgets import QWidget
 
+from napari_uandme.data.results import Result
 from napari_uandme.io.result_folder import is_result, save_result
 from napari_uandme.io.writing import write_table
-from napari_uandme.results import Result
 from napari_uandme.review.export import segment_table
 from napari_uandme.widgets.parts import ask_save_path, button, column, confirm, row
 from napari_uandme.widgets.state import State

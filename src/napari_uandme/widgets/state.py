@@ -10,12 +10,12 @@ from napari import Viewer
 from napari.layers import Layer
 from qtpy.QtCore import QObject, Signal
 
+from napari_uandme.data.results import Result
+from napari_uandme.data.tracks import Tracks
 from napari_uandme.io.spots import Detections
 from napari_uandme.layers.conversion import Origin
 from napari_uandme.layers.drawing import Drawing
-from napari_uandme.results import Result
 from napari_uandme.review.filters import Filter
-from napari_uandme.tracks import Tracks
 from napari_uandme.widgets.runner import Runner
 
 DRIFT_CHOICES = {"auto": "Remove it if it is clear", "keep": "Keep it", "remove": "Always remove it"}
@@ -32,7 +32,7 @@ class Settings:
 
     def options(self) -> Any:
         """As `analysis.Options`. Call it in a worker: the import is slow."""
-        from napari_uandme.analysis import Options
+        from napari_uandme.data.settings import Options
 
         return Options(**asdict(self))
 

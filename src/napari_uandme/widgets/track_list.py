@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from napari_uandme.results import Result
+from napari_uandme.data.results import Result
 from napari_uandme.widgets.parts import View, column
 from napari_uandme.widgets.state import State
 from napari_uandme.widgets.table_view import TableView

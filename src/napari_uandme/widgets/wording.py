@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from napari_uandme.data.results import Result
 from napari_uandme.reports.plots import shown_unit
-from napari_uandme.results import Result
 from napari_uandme.widgets.parts import Choice
 from napari_uandme.widgets.state import DRIFT_CHOICES, State
 

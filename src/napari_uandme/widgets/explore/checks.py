@@ -5,11 +5,11 @@ from collections.abc import Callable
 import pandas as pd
 from qtpy.QtWidgets import QCheckBox
 
+from napari_uandme.data.results import Result
 from napari_uandme.inference.cross_checks import Steps
 from napari_uandme.inference.kinetics import Kinetics, kinetics
 from napari_uandme.reports import check_plots
 from napari_uandme.reports.plots import Plot, colour_of
-from napari_uandme.results import Result
 from napari_uandme.widgets.explore.computed import Computed
 from napari_uandme.widgets.parts import Choice, column, row, text_label, tooltip
 from napari_uandme.widgets.plot_view import PlotView

@@ -5,7 +5,7 @@ from typing import Any
 
 from qtpy.QtWidgets import QWidget
 
-from napari_uandme.results import Result
+from napari_uandme.data.results import Result
 from napari_uandme.widgets.parts import View, column, text_label
 from napari_uandme.widgets.runner import Task
 from napari_uandme.widgets.state import State

@@ -7,10 +7,10 @@ import pandas as pd
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QFileDialog, QScrollArea, QWidget
 
+from napari_uandme.comparison.sheet import read_sheet, write_sheet
 from napari_uandme.io.reading import SUFFIXES
 from napari_uandme.io.result_folder import load_result
 from napari_uandme.jobs import Job
-from napari_uandme.reports.sheet import read_sheet, write_sheet
 from napari_uandme.review.filters import Filter
 from napari_uandme.widgets.explore.report import OpenButton, ask_folder
 from napari_uandme.widgets.explore.sheet_table import SheetTable
@@ -28,7 +28,7 @@ from napari_uandme.widgets.plot_view import PlotView
 from napari_uandme.widgets.state import State
 
 if TYPE_CHECKING:
-    from napari_uandme.reports.comparison import Comparison
+    from napari_uandme.comparison.conditions import Comparison
 
 ABOUT = (
     "Add a file for each cell, control first. Type its condition and replicate, "
@@ -113,7 +113,7 @@ class ConditionsSection(QWidget):
             return
 
         def work() -> "Job[Comparison]":
-            from napari_uandme.reports.comparison import compare
+            from napari_uandme.comparison.conditions import compare
 
             return compare(sheet, out, settings.options(), selection=selection, overwrite=True)
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from qtpy.QtCore import QObject
 
+from napari_uandme.data.results import Result
 from napari_uandme.errors import UandmeError
-from napari_uandme.results import Result
 from napari_uandme.review import edits
 from napari_uandme.widgets.parts import View, button, column, row
 from napari_uandme.widgets.runner import Task

@@ -7,9 +7,9 @@ import numpy as np
 from napari.layers import Image, Labels, Layer, Points, Shapes
 from qtpy.QtCore import QObject
 
+from napari_uandme.data.results import Result
 from napari_uandme.layers.placement import linear_map
 from napari_uandme.reports.plots import Picture
-from napari_uandme.results import Result
 from napari_uandme.review import region_shapes
 from napari_uandme.review.region_shapes import Regions
 from napari_uandme.review.regions import check_has_plane, regions_of

@@ -6,7 +6,7 @@ import pandas as pd
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QTableWidget, QTableWidgetItem
 
-from napari_uandme.reports.sheet import COLUMNS
+from napari_uandme.comparison.sheet import COLUMNS
 from napari_uandme.widgets.parts import tooltip
 
 TIPS = {

@@ -7,12 +7,12 @@ from pathlib import Path
 import pandas as pd
 from qtpy.QtWidgets import QFileDialog
 
+from napari_uandme.comparison.cells import measures, region_summary
+from napari_uandme.data.results import Result
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.writing import write_table
 from napari_uandme.reports.figures import data_path, save_plot
 from napari_uandme.reports.maps import map_plot, map_quantities, quantity_map
-from napari_uandme.reports.summaries import measures, region_summary
-from napari_uandme.results import Result
 from napari_uandme.review import regions
 from napari_uandme.review.region_shapes import Regions
 from napari_uandme.widgets.explore.computed import Computed

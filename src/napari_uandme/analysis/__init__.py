@@ -1,0 +1,1 @@
+"""The pipeline from tracks to a result, and the user's tables."""

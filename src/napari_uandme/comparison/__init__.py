@@ -1,0 +1,1 @@
+"""Cells and regions side by side, and the differences between conditions."""
