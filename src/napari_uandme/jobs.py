@@ -1,10 +1,10 @@
 """Long work is a generator that yields progress and returns its result; closing it cancels the work."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -23,25 +23,31 @@ class Progress(NamedTuple):
 Job: TypeAlias = Generator[Progress, None, T]
 
 
+class Run(Generic[T]):
+    """The one way to drive a job: loop over its progress, then read its `value`."""
+
+    value: T
+
+    def __init__(self, job: Job[T]) -> None:
+        self._job = job
+
+    def __iter__(self) -> Iterator[Progress]:
+        self.value = yield from self._job
+
+
 def finish(job: Job[T], report: Callable[[Progress], object] | None = None) -> T:
     """Run a job to its end."""
-    while True:
-        try:
-            progress = next(job)
-        except StopIteration as end:
-            return end.value
+    for progress in (run := Run(job)):
         if report:
             report(progress)
+    return run.value
 
 
-def part(job: Job[T], start: float, end: float) -> Job[T]:
-    """Run a job as the share from `start` to `end` of a larger one."""
-    while True:
-        try:
-            stage, fraction = next(job)
-        except StopIteration as stop:
-            return stop.value
-        yield Progress(stage, start + fraction * (end - start))
+def part(job: Job[T], start: float, end: float, prefix: str = "") -> Job[T]:
+    """Run a job as the share from `start` to `end` of a larger one, with `prefix` before its stages."""
+    for stage, fraction in (run := Run(job)):
+        yield Progress(prefix + stage, start + fraction * (end - start))
+    return run.value
 
 
 def thread_count() -> int:

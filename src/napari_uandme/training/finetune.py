@@ -23,7 +23,7 @@ from napari_uandme.errors import UandmeError
 from napari_uandme.inference.change_points import cuts_of
 from napari_uandme.inference.population import FEW_CHANGES
 from napari_uandme.io.atomic import check_writable
-from napari_uandme.jobs import Job, Progress, finish, in_parallel, thread_count
+from napari_uandme.jobs import Job, Progress, Run, finish, in_parallel, thread_count
 from napari_uandme.network.features import Encoder
 from napari_uandme.network.model import Model
 from napari_uandme.network.neighbours import nearest_steps
@@ -87,14 +87,11 @@ def finetune(
     check_writable(out, overwrite)
     job = _tune(tracks, replace(options, model=None, focal_depth=None, processes=False), budget, on_loss)
     fraction = 0.0
-    while True:
-        try:
-            stage, done = next(job)
-        except StopIteration as end:
-            end.value.save(out, overwrite=overwrite)
-            return end.value.record
+    for stage, done in (run := Run(job)):
         fraction = min(budget.spent, 1) if budget.steps is None else done if stage == "Training" else fraction
         yield Progress(stage, fraction)
+    run.value.save(out, overwrite=overwrite)
+    return run.value.record
 
 
 def _tune(
