@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 
+from napari_uandme.compiled import kernel
 from napari_uandme.data.steps import StepArrays
 
 WINDOW = 9  # steps seen by each learned filter
@@ -105,7 +105,7 @@ def _typical(squares: np.ndarray) -> tuple[float, float]:
     return float(np.exp(np.log(energy + slow).mean()) / (squares.shape[1] + 1)), float(slow)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _fill(
     windows: np.ndarray,
     energies: np.ndarray,

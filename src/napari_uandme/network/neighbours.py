@@ -1,8 +1,8 @@
 """For each step, the other particle that stays closest during it."""
 
 import numpy as np
-from numba import njit
 
+from napari_uandme.compiled import kernel
 from napari_uandme.data.steps import StepArrays
 
 
@@ -22,7 +22,7 @@ def nearest_steps(steps: StepArrays) -> np.ndarray:
     return nearest
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _sweep(
     found: np.ndarray, starts: np.ndarray, ends: np.ndarray, gaps: np.ndarray, moment: np.ndarray, axis: int
 ) -> None:

@@ -7,8 +7,8 @@ a noise level and an alpha) predicts each step from the earlier ones; the unknow
 from functools import cache
 
 import numpy as np
-from numba import njit
 
+from napari_uandme.compiled import kernel
 from napari_uandme.processes.simulation import LONGEST, fbm_covariance, sbm_variance
 
 GRID = np.arange(1, 21, dtype=np.float32) / 10  # alphas
@@ -68,7 +68,7 @@ def _predictors() -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     )
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _surprises(
     sums: np.ndarray,
     step: np.ndarray,
@@ -119,7 +119,7 @@ def _surprises(
         base += rows
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _fit(log_scale: np.ndarray, spans: np.ndarray, log_total: np.ndarray, dims: int) -> np.ndarray:
     found, size = np.empty((len(spans), COLUMNS), np.float32), len(GRID)
     misfit = np.empty(log_scale.shape[1], np.float32)  # -2 log likelihood per number

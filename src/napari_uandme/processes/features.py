@@ -5,8 +5,8 @@ statistics of everything before it and everything after it: what a change point 
 """
 
 import numpy as np
-from numba import njit
 
+from napari_uandme.compiled import kernel
 from napari_uandme.data.steps import bounds_of, owners
 from napari_uandme.network.features import WINDOW, Features
 from napari_uandme.processes import evidence
@@ -151,7 +151,7 @@ def _order_statistics(logs: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return ordered[bounds[:-1, None] + places]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _units(length: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     units = np.ones(len(bounds) - 1)
     for track in range(len(units)):
@@ -161,7 +161,7 @@ def _units(length: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     return units
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _energies(step: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """Around each step, the squares of the shift in mean position, the change in velocity and the travel.
 

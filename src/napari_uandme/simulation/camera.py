@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy.signal import lfilter
 from scipy.special import expit, logit
 
+from napari_uandme.compiled import kernel
 from napari_uandme.data import diffusion
 from napari_uandme.data.steps import StepArrays, bounds_of
 from napari_uandme.simulation.experiment import Camera, Experiment
@@ -115,7 +115,7 @@ def _wander(shape: tuple[int, ...], frames: float, rng: np.random.Generator) -> 
     return lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.normal(size=shape), zi=start)[0]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _linger(position: np.ndarray, share: np.ndarray) -> np.ndarray:
     seen = position.copy()
     for particle in range(len(seen)):
@@ -145,7 +145,7 @@ def _relative_errors(
     return error / np.sqrt(np.mean(error**2))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _merge_short_visits(state: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """For each step, a step whose state it takes: the majority of five, then no run under the shortest."""
     source = np.arange(len(state))

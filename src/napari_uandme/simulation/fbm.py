@@ -1,12 +1,13 @@
 """Fractional Brownian motion as a camera sees it, one step at a time."""
 
 import numpy as np
-from numba import njit
+
+from napari_uandme.compiled import kernel
 
 MEMORY = 256  # steps; exact up to here, then an autoregression of this order
 
 
-@njit(cache=True)
+@kernel()
 def blurred_msd(alpha: float, lag: float, exposure: float) -> float:
     """lag^alpha, for positions that are averaged over `exposure` frames."""
     if lag == 0:
@@ -21,7 +22,7 @@ def blurred_msd(alpha: float, lag: float, exposure: float) -> float:
     return lag**alpha * factor - 2 * exposure**alpha / ((alpha + 1) * power)
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def next_step(
     age: int, alpha: float, exposure: float, memory: np.ndarray, normal: np.ndarray, step: np.ndarray
 ) -> None:
@@ -55,7 +56,7 @@ def next_step(
                 past[k] = past[k - 1]
 
 
-@njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _dot(a: np.ndarray, b: np.ndarray) -> float:
     total = 0.0
     for k in range(len(a)):

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from napari_uandme.compiled import kernel
 from napari_uandme.data.diffusion import MECHANISMS
 from napari_uandme.simulation.experiment import Experiment, ball_volume
 from napari_uandme.simulation.fbm import MEMORY, next_step
@@ -57,7 +57,7 @@ def move(experiment: Experiment, rng: np.random.Generator) -> Motion:
     return Motion(*(array[:, experiment.settling :] for array in motion))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _run(
     position: np.ndarray,
     states: np.ndarray,
@@ -132,13 +132,13 @@ def _run(
 
 
 # Array expressions would say the next two, but take seconds to compile.
-@njit(cache=True)
+@kernel()
 def _copy(source: np.ndarray, target: np.ndarray) -> None:
     for k in range(len(source)):
         target[k] = source[k]
 
 
-@njit(cache=True)
+@kernel()
 def _distance(a: np.ndarray, b: np.ndarray) -> float:
     squared = 0.0
     for axis in range(len(a)):
@@ -146,7 +146,7 @@ def _distance(a: np.ndarray, b: np.ndarray) -> float:
     return np.sqrt(squared)
 
 
-@njit(cache=True)
+@kernel()
 def _nearest_site(point: np.ndarray, sites: np.ndarray, cell: float, site: np.ndarray) -> float:
     """Write the site of the point's cell, and return the distance to it."""
     index = 0
@@ -157,7 +157,7 @@ def _nearest_site(point: np.ndarray, sites: np.ndarray, cell: float, site: np.nd
     return _distance(point, site)
 
 
-@njit(cache=True)
+@kernel()
 def _reflect(point: np.ndarray, centre: np.ndarray, radius: float) -> None:
     distance = _distance(point, centre)
     if distance > radius:
@@ -166,7 +166,7 @@ def _reflect(point: np.ndarray, centre: np.ndarray, radius: float) -> None:
             point[axis] = centre[axis] + (point[axis] - centre[axis]) * folded / distance
 
 
-@njit(cache=True)
+@kernel()
 def _pair(
     here: np.ndarray,
     partner: np.ndarray,
