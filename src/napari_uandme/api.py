@@ -6,18 +6,19 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
+from napari_uandme.data.fields import settings_of
 from napari_uandme.data.results import Result
+from napari_uandme.data.settings import Calibration, Detection, FineTuning, Linking, Options
 from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.reading import as_tracks
 from napari_uandme.io.result_folder import load_result, save_result
 from napari_uandme.io.writing import tracks_table
-from napari_uandme.jobs import Progress, finish
+from napari_uandme.jobs import Job, Progress, finish
 from napari_uandme.review.filters import Filter
 
 if TYPE_CHECKING:
     from napari_uandme.comparison.conditions import Comparison
-    from napari_uandme.data.settings import Options
 
 __all__ = [
     "Filter",
@@ -34,14 +35,14 @@ __all__ = [
 
 Source: TypeAlias = pd.DataFrame | Path | str
 Report: TypeAlias = Callable[[Progress], object] | None
-CALIBRATION = ("pixel_size", "frame_interval", "exposure", "precision")
 
 
 def read_tracks(
     files: Source | Sequence[Source], *, columns: Mapping[str, str] | None = None, **calibration: float | None
 ) -> pd.DataFrame:
     """Any tracker's files as one table: track_id, frame, x[, y[, z]], errors, source and calibration."""
-    return tracks_table(as_tracks(files, columns=columns).calibrated(**calibration))
+    (given,) = _sorted(calibration, Calibration)
+    return tracks_table(as_tracks(files, columns=columns).calibrated(**given))
 
 
 def analyse(
@@ -51,35 +52,34 @@ def analyse(
     progress: Report = None,
     **settings: Any,
 ) -> Result:
-    """Analyse the fields of view of one experiment.
-
-    `settings` are the command's options: pixel_size, frame_interval, exposure, precision, drift, device,
-    model, focal_depth and processes.
-    """
+    """Analyse the fields of view of one experiment. `settings` are the command's options."""
+    prepared = _prepared(tracks, columns, settings)
     from napari_uandme.analysis import pipeline
 
-    return finish(pipeline.analyse(*_prepared(tracks, columns, settings)), progress)
+    return finish(pipeline.analyse(*prepared), progress)
 
 
 def finetune(
     tracks: Source | Sequence[Source],
     out: Path | str,
     *,
-    minutes: float = 2.0,
-    steps: int | None = None,
-    seed: int = 0,
     overwrite: bool = False,
     columns: Mapping[str, str] | None = None,
     progress: Report = None,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Tune the network to these tracks and write the model to `out`. Returns its record."""
+    """Tune the network to these tracks and write the model to `out`. Returns its record.
+
+    `settings` are minutes, steps and seed, and those of `analyse`.
+    """
     from napari_uandme.training.budget import Budget
 
-    budget = Budget(minutes, steps, seed)  # first, so that the slow imports count against it
+    effort, calibration, options = _sorted(settings, FineTuning, Calibration, Options)
+    budget = Budget(**effort)  # first, so that the slow imports count against it
+    prepared = _prepared(tracks, columns, calibration | options)
     from napari_uandme.training.finetune import finetune
 
-    return finish(finetune(*_prepared(tracks, columns, settings), Path(out), budget, overwrite), progress)
+    return finish(finetune(*prepared, Path(out), budget, overwrite), progress)
 
 
 def link(
@@ -94,13 +94,16 @@ def link(
 
     `settings` are the calibration, search_range and memory, and for a movie diameter, threshold and dark.
     """
-    from napari_uandme.tracking import linking
-    from napari_uandme.tracking.detection import Detection
+    return tracks_table(finish(linking_job(data, columns, channel, settings), progress))
 
-    calibration = _take(settings, CALIBRATION)
-    how = linking.Linking(**_take(settings, ("search_range", "memory")))
-    job = linking.link(data, how, Detection(**settings), columns=columns, channel=channel, **calibration)
-    return tracks_table(finish(job, progress))
+
+def linking_job(
+    data: Any, columns: Mapping[str, str] | None, channel: int | None, settings: dict[str, Any]
+) -> Job[Tracks]:
+    from napari_uandme.tracking.linking import link
+
+    calibration, how, spots = _sorted(settings, Calibration, Linking, Detection)
+    return link(data, Linking(**how), Detection(**spots), columns=columns, channel=channel, **calibration)
 
 
 def compare(
@@ -117,11 +120,11 @@ def compare(
     """Analyse a sheet's files with shared states, and compare its conditions. `settings` as in `analyse`."""
     from napari_uandme.comparison import conditions
 
-    calibration = _take(settings, CALIBRATION)
+    calibration, options = _sorted(settings, Calibration, Options)
     job = conditions.compare(
         sheet,
         out,
-        _options(settings),
+        Options(**options),
         calibration=calibration,
         columns=columns,
         selection=only,
@@ -164,16 +167,15 @@ def report(
 
 def _prepared(
     tracks: Source | Sequence[Source], columns: Mapping[str, str] | None, settings: dict[str, Any]
-) -> tuple[Tracks, "Options"]:
-    calibration = _take(settings, CALIBRATION)
-    return as_tracks(tracks, columns=columns).calibrated(**calibration), _options(settings)
+) -> tuple[Tracks, Options]:
+    calibration, options = _sorted(settings, Calibration, Options)
+    return as_tracks(tracks, columns=columns).calibrated(**calibration), Options(**options)
 
 
-def _options(settings: dict[str, Any]) -> "Options":
-    from napari_uandme.data.settings import Options
-
-    return Options(**settings)
-
-
-def _take(settings: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
-    return {name: settings.pop(name) for name in names if name in settings}
+def _sorted(settings: Mapping[str, Any], *kinds: type) -> list[dict[str, Any]]:
+    """The keywords that belong to each kind of settings. None leaves a setting at its default."""
+    known = [name for kind in kinds for name in settings_of(kind)]
+    for name in set(settings).difference(known):
+        raise UandmeError(f"There is no setting '{name}' here; the settings are: {', '.join(known)}.")
+    given = {name: value for name, value in settings.items() if value is not None}
+    return [{name: given[name] for name in settings_of(kind) if name in given} for kind in kinds]

@@ -1,54 +1,33 @@
 """`uandme analyse`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from napari_uandme.cli import options
+from napari_uandme.data.settings import Calibration, Options
 
 if TYPE_CHECKING:
     from napari_uandme.data.results import Result
 
-Files = Annotated[list[Path], typer.Argument(help="Track files: the fields of view of one experiment.")]
 
-
+@options.taking(Options, Calibration)
 def analyse(
-    files: Files,
+    files: options.Files,
     out: Annotated[Path, typer.Option(help="The results folder to make.")],
-    model: Annotated[Path | None, typer.Option(help="A fine-tuned model. Default: the generalist.")] = None,
-    pixel_size: options.PixelSize = None,
-    frame_interval: options.FrameInterval = None,
-    exposure: options.Exposure = None,
-    precision: options.Precision = None,
-    focal_depth: Annotated[
-        float | None,
-        typer.Option(
-            help="Depth of the detection slice, in the results' length unit: corrects for fast particles that leave it."
-        ),
-    ] = None,
-    processes: Annotated[
-        bool, typer.Option("--processes", help="Also tell which anomalous process each track resembles.")
-    ] = False,
-    drift: options.Drift = options.DriftChoice.auto,
-    device: options.Device = options.DeviceChoice.auto,
     column: options.Columns = None,
     overwrite: options.Overwrite = False,
+    **settings: Any,
 ) -> None:
     """Cut tracks at their change points and write a results folder."""
-    from napari_uandme.io.reading import read_tracks
-    from napari_uandme.io.result_folder import check_result_target, save_result
+    from napari_uandme import api
+    from napari_uandme.io.result_folder import check_result_target
 
     check_result_target(out, overwrite)
-    tracks = read_tracks(files, columns=options.parse_columns(column)).calibrated(
-        pixel_size=pixel_size, frame_interval=frame_interval, exposure=exposure, precision=precision
-    )
-    from napari_uandme.analysis import pipeline
-    from napari_uandme.data.settings import Options
-
-    chosen = Options(model, drift.value, device.value, focal_depth, processes)
-    result = options.with_progress(pipeline.analyse(tracks, chosen))
-    save_result(result, out, overwrite)
+    with options.progress_bar() as progress:
+        result = api.analyse(files, columns=options.parse_columns(column), progress=progress, **settings)
+    api.save_result(result, out, overwrite)
     typer.echo("\n".join([*_summary(result), f"Saved in {out}"]))
 
 

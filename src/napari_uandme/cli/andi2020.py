@@ -1,13 +1,15 @@
 """uandme andi2020"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from napari_uandme.cli import options
+from napari_uandme.data.settings import Options
 
 
+@options.taking(Options, only=("device",))
 def andi2020(
     taskfile: Annotated[Path, typer.Argument(help="A task file of the 2020 AnDi Challenge.")],
     task: Annotated[
@@ -22,13 +24,14 @@ def andi2020(
             "process and alpha is in the file.",
         ),
     ] = False,
-    device: options.Device = options.DeviceChoice.auto,
     overwrite: options.Overwrite = False,
+    **settings: Any,
 ) -> None:
     """Answer a task of the 2020 AnDi Challenge, in its submission format."""
     from napari_uandme.errors import UandmeError
     from napari_uandme.io.andi2020 import read_task_file, write_submission
     from napari_uandme.io.atomic import check_writable
+    from napari_uandme.jobs import finish
 
     if out.resolve() == taskfile.resolve():
         raise UandmeError(f"The submission would replace {taskfile.name} itself: choose another --out.")
@@ -38,6 +41,7 @@ def andi2020(
     from napari_uandme.processes.challenge import solve
     from napari_uandme.processes.model import load
 
-    rows = options.with_progress(solve(load(device.value), trajectories, task, pool=not alone))
+    with options.progress_bar() as progress:
+        rows = finish(solve(load(Options(**settings).device), trajectories, task, pool=not alone), progress)
     write_submission(rows, out, overwrite)
     typer.echo(f"Wrote {len(rows):,} answers to {out}.")

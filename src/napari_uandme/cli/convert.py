@@ -1,11 +1,12 @@
 """uandme convert"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from napari_uandme.cli import options
+from napari_uandme.data.settings import Calibration
 
 if TYPE_CHECKING:
     from napari_uandme.data.tracks import Tracks
@@ -13,23 +14,19 @@ if TYPE_CHECKING:
 TracksOut = Annotated[Path, typer.Option("--out", help="The table to write: .csv, .tsv, .txt or .parquet.")]
 
 
+@options.taking(Calibration)
 def convert(
     files: Annotated[list[Path], typer.Argument(help="A tracker's file, or several fields of view.")],
     out: TracksOut,
-    pixel_size: options.PixelSize = None,
-    frame_interval: options.FrameInterval = None,
-    exposure: options.Exposure = None,
-    precision: options.Precision = None,
     column: options.Columns = None,
     overwrite: options.Overwrite = False,
+    **settings: Any,
 ) -> None:
     """Write any tracker's file as a sorted table of track_id, frame and position, with its calibration."""
     from napari_uandme.io.reading import read_tracks
 
     check_out(out, overwrite)
-    tracks = read_tracks(files, columns=options.parse_columns(column)).calibrated(
-        pixel_size=pixel_size, frame_interval=frame_interval, exposure=exposure, precision=precision
-    )
+    tracks = read_tracks(files, columns=options.parse_columns(column)).calibrated(**settings)
     save_and_report(tracks, out, overwrite)
 
 

@@ -1,55 +1,18 @@
 """Options and progress that several commands share."""
 
-from enum import StrEnum
-from typing import Annotated, TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+from napari_uandme.data.fields import Setting, Words, settings_of
 from napari_uandme.errors import UandmeError
-from napari_uandme.jobs import Job, finish
 
-T = TypeVar("T")
-
-
-class DriftChoice(StrEnum):
-    auto = "auto"
-    keep = "keep"
-    remove = "remove"
-
-
-class DeviceChoice(StrEnum):
-    auto = "auto"
-    cpu = "cpu"
-    cuda = "cuda"
-    mps = "mps"
-
-
-PixelSize = Annotated[
-    float | None,
-    typer.Option(
-        "--pixel-size",
-        help="Micrometres per pixel, for files in pixels or with no unit. Default: the file's own.",
-    ),
-]
-FrameInterval = Annotated[
-    float | None, typer.Option("--frame-interval", help="Seconds per frame. Default: the file's own.")
-]
-Exposure = Annotated[
-    float | None,
-    typer.Option(
-        "--exposure", help="Time the shutter is open: in seconds, or in frames without an interval."
-    ),
-]
-Precision = Annotated[
-    float | None,
-    typer.Option(
-        "--precision",
-        help="Localisation error (standard deviation per axis) in the results' length unit. "
-        "Default: estimated from the data.",
-    ),
-]
-Drift = Annotated[DriftChoice, typer.Option("--drift", help="auto removes drift only when it is clear.")]
-Device = Annotated[DeviceChoice, typer.Option("--device", help="Where the network runs.")]
+HEADINGS = {"Calibration": "Calibration, in place of the file's own", "Detection": "For movies"}
+Files = Annotated[list[Path], typer.Argument(help="Track files: the fields of view of one experiment.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier output of the same name.")]
 Columns = Annotated[
     list[str] | None,
@@ -60,6 +23,38 @@ Columns = Annotated[
         "frame, time, x, y, z, x_err, y_err, z_err, source. length_unit=nm and time_unit=ms give units.",
     ),
 ]
+
+
+def taking(*kinds: type, without: Words = (), only: Words = ()) -> Callable[[Any], Any]:
+    """Give a command an option for each setting of these dataclasses. They arrive in its `**settings`."""
+
+    def add(command: Any) -> Any:
+        *own, _ = signature(command).parameters.values()
+        options = [
+            _option(setting, kind.__name__)
+            for kind in kinds
+            for name, setting in settings_of(kind).items()
+            if name not in without and (name in only or not only)
+        ]
+        command.__signature__ = signature(command).replace(parameters=[*own, *options])
+        command.__annotations__ = {each.name: each.annotation for each in (*own, *options)}
+        return command
+
+    return add
+
+
+def _option(setting: Setting, heading: str) -> Parameter:
+    about, kind, metavar = setting.about, setting.kind, None
+    flag = f"--{setting.name.replace('_', '-')}"
+    if kind is bool and setting.default is not False:
+        flag += f"/--{about.titles.get(False, f'no-{flag[2:]}').lower()}"
+    elif kind == Words or setting.choices:
+        kind, metavar = str, "|".join(setting.choices) or "A,B,..."
+    told = f"{about.help} Default: {about.blank}." if about.blank else about.help
+    option = typer.Option(flag, help=told, metavar=metavar, rich_help_panel=HEADINGS.get(heading))
+    default = None if setting.default == () else setting.default
+    hint: Any = Annotated[kind | None, option]
+    return Parameter(setting.name, Parameter.KEYWORD_ONLY, default=default, annotation=hint)
 
 
 def parse_columns(pairs: list[str] | None) -> dict[str, str] | None:
@@ -73,8 +68,9 @@ def parse_columns(pairs: list[str] | None) -> dict[str, str] | None:
     return columns or None
 
 
-def with_progress(job: Job[T]) -> T:
-    """Run a job under a progress bar on stderr."""
+@contextmanager
+def progress_bar() -> Iterator[Callable[[Any], None]]:
+    """A function that shows a job's progress on stderr."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
@@ -83,4 +79,4 @@ def with_progress(job: Job[T]) -> T:
     columns = stage, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("Starting", total=1)
-        return finish(job, lambda now: bar.update(task, description=now.stage, completed=now.fraction))
+        yield lambda now: bar.update(task, description=now.stage, completed=now.fraction)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from napari_uandme.cli.options import Overwrite, with_progress
+from napari_uandme.cli.options import Overwrite, progress_bar
 from napari_uandme.errors import UandmeError
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def report(
     overwrite: Overwrite = False,
 ) -> None:
     """Write cross-checks, kinetics, maps and a methods paragraph as one HTML report."""
-    from napari_uandme.reports import report as reports
+    from napari_uandme import api
 
     files: dict[str, str] = {}
     for given in regions or ():
@@ -56,17 +56,19 @@ def report(
         if source in files:
             raise UandmeError("Each field of view takes one file of regions: give them as SOURCE=FILE.")
         files[source] = file
-    job = reports.report(
-        results,
-        out,
-        parse_filter(only),
-        regions=files,
-        pixel_size=pixel_size,
-        maps=maps or ["D"],
-        figure_format=figure_format,
-        overwrite=overwrite,
-    )
-    typer.echo(f"Wrote {with_progress(job)}")
+    with progress_bar() as progress:
+        page = api.report(
+            results,
+            out,
+            only=parse_filter(only),
+            regions=files,
+            pixel_size=pixel_size,
+            maps=maps or ["D"],
+            figure_format=figure_format,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    typer.echo(f"Wrote {page}")
 
 
 def parse_filter(pairs: list[str] | None) -> "Filter":

@@ -1,17 +1,16 @@
-"""What the user can set."""
+"""What the user can set. A field with an `About` is an option of the panel, the commands and the API."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-import numpy as np
-
+from napari_uandme.data.fields import About, Settings, settings_of
 from napari_uandme.errors import UandmeError
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Calibration(Settings):
     """What the numbers in a tracks table mean. None is unknown.
 
     `unit` is that of the table's coordinates and errors, on every axis. `exposure` and `precision` are in
@@ -19,18 +18,40 @@ class Calibration:
     """
 
     unit: Literal["px", "um"] = "px"
-    pixel_size: float | None = None  # micrometres per pixel
-    frame_interval: float | None = None  # seconds
-    exposure: float | None = None
-    precision: float | None = None
+    pixel_size: Annotated[
+        float | None,
+        About(
+            "Pixel size", "Micrometres per pixel in the sample, for files in pixels or with no unit.", "µm"
+        ),
+    ] = None
+    frame_interval: Annotated[
+        float | None, About("Frame interval", "Seconds from the start of one frame to that of the next.", "s")
+    ] = None
+    exposure: Annotated[
+        float | None,
+        About(
+            "Exposure",
+            "How long each frame is lit: in seconds, or in frames without an interval. Particles move "
+            "meanwhile, and not knowing this can change D by half.",
+            "{time}",
+            least=0,
+        ),
+    ] = None
+    precision: Annotated[
+        float | None,
+        About(
+            "Localisation error",
+            "How far a measured position is from the true one: the standard deviation on each axis, in the "
+            "results' unit of length.",
+            "{length}",
+            blank="estimate",
+            least=0,
+        ),
+    ] = None
     origins: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in ("pixel_size", "frame_interval", "exposure", "precision"):
-            value, may_be_zero = getattr(self, name), name in ("exposure", "precision")
-            if value is not None and not (np.isfinite(value) and (value > 0 or (may_be_zero and value == 0))):
-                least = "zero or more" if may_be_zero else "above zero"
-                raise UandmeError(f"The {name.replace('_', ' ')} must be a number {least}, not {value:g}.")
+        super().__post_init__()
         if self.exposure is not None and self.exposure > self.time_scale * 1.001:
             hint = "" if self.frame_interval else "; give the frame interval too, or the exposure in frames"
             raise UandmeError(
@@ -69,18 +90,117 @@ class Calibration:
         return replace(self, **given, origins={**self.origins, **dict.fromkeys(given, origin)})
 
 
-@dataclass(frozen=True)
-class Options:
-    """Choices that are not calibration. `focal_depth` is in the results' unit of length."""
+CALIBRATION = tuple(settings_of(Calibration))
+Device = Literal["auto", "cpu", "cuda", "mps"]
 
-    model: Path | None = None
-    drift: str = "auto"
-    device: str = "auto"
-    focal_depth: float | None = None
-    processes: bool = False
+
+@dataclass(frozen=True)
+class Options(Settings):
+    """The choices of an analysis that are not calibration."""
+
+    model: Annotated[Path | None, About("Model", "A fine-tuned model.", blank="the generalist")] = None
+    drift: Annotated[
+        Literal["auto", "keep", "remove"],
+        About(
+            "Drift",
+            "A slow shift of the whole sample. Left in, it makes particles look driven.",
+            titles={"auto": "Remove it if it is clear", "keep": "Keep it", "remove": "Always remove it"},
+        ),
+    ] = "auto"
+    device: Annotated[
+        Device,
+        About(
+            "Device",
+            "Where the network runs.",
+            titles={"auto": "Automatic", "cpu": "CPU", "cuda": "NVIDIA GPU", "mps": "Apple GPU"},
+        ),
+    ] = "auto"
+    focal_depth: Annotated[
+        float | None,
+        About(
+            "Focal depth",
+            "The thickness of the slice in which molecules are seen, in the results' unit of length. Fast ones "
+            "leave it sooner; given the depth, the states' shares are corrected for that.",
+            "{length}",
+            blank="no correction",
+        ),
+    ] = None
+    processes: Annotated[
+        bool,
+        About(
+            "Identify the process",
+            "Also tell which of five kinds of anomalous diffusion each whole track looks like: patchy, trapped, "
+            "crowded, transported or ageing. It takes 10 points or more, and is surer with hundreds.",
+        ),
+    ] = False
+
+
+@dataclass(frozen=True)
+class Detection(Settings):
+    """How to find spots."""
+
+    diameter: Annotated[
+        int,
+        About(
+            "Diameter",
+            "A spot's full width in pixels; odd. A little too large beats too small.",
+            "px",
+            least=3,
+            most=99,
+            step=2,
+        ),
+    ] = 7
+    threshold: Annotated[
+        float,
+        About(
+            "Threshold",
+            "A spot's least height, in multiples of the noise. Raise it if background is found; lower it if "
+            "spots are missed.",
+            "× noise",
+            step=0.5,
+        ),
+    ] = 4.5
+    dark: Annotated[
+        bool | None,
+        About(
+            "Spots are",
+            "Whether the spots are brighter or darker than the background.",
+            blank="as the movie shows",
+            titles={None: "Automatic", False: "Bright", True: "Dark"},
+        ),
+    ] = None
 
     def __post_init__(self) -> None:
-        if self.drift not in ("auto", "keep", "remove"):
-            raise UandmeError(f"Drift must be auto, keep or remove, not '{self.drift}'.")
-        if self.focal_depth is not None and not 0 < self.focal_depth < np.inf:
-            raise UandmeError(f"The focal depth must be a number above zero, not {self.focal_depth:g}.")
+        super().__post_init__()
+        if self.diameter % 2 == 0:
+            raise UandmeError(f"The diameter must be an odd number, not {self.diameter}.")
+
+
+@dataclass(frozen=True)
+class Linking(Settings):
+    """How to link spots into tracks."""
+
+    search_range: Annotated[
+        float | None,
+        About(
+            "Search range",
+            "The longest step between two frames: in micrometres if the pixel size or the file's unit says "
+            "what those are, else in pixels.",
+            "{length}",
+            blank="automatic",
+        ),
+    ] = None
+    memory: Annotated[
+        int, About("Memory", "For how many frames a spot may vanish.", "frames", least=0, most=100)
+    ] = 1
+
+
+@dataclass(frozen=True)
+class FineTuning(Settings):
+    """How long to fine-tune."""
+
+    minutes: Annotated[float, About("Minutes", "The time to spend, all told.", most=24 * 60, step=0.25)] = 2.0
+    steps: Annotated[
+        int | None, About("Steps", "Train this many steps instead; repeatable with a seed.", least=1)
+    ] = None
+    seed: Annotated[int, About("Seed", "Seed of the simulations.", least=0)] = 0

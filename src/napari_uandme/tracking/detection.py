@@ -1,35 +1,17 @@
 """Finding spots in a movie, with trackpy."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from napari_uandme.data.settings import Detection
 from napari_uandme.data.tracks import AXES, check_size
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.movies import Movie
 from napari_uandme.io.spots import Detections
 from napari_uandme.jobs import Job, Progress
-
-
-@dataclass(frozen=True)
-class Detection:
-    """How to find spots.
-
-    `diameter` is a spot's full width in pixels. `threshold` is its least height, in standard deviations of
-    the background. `dark` is whether spots are darker than the background; None lets the movie tell.
-    """
-
-    diameter: int = 7
-    threshold: float = 4.5
-    dark: bool | None = None
-
-    def __post_init__(self) -> None:
-        if self.diameter not in range(3, 100, 2):
-            raise UandmeError(f"The spot diameter must be an odd number from 3 to 99, not {self.diameter}.")
-        if not 0 < self.threshold < np.inf:
-            raise UandmeError(f"The threshold must be a number above zero, not {self.threshold:g}.")
 
 
 def detect(movie: Movie, settings: Detection) -> Job[Detections]:

@@ -5,44 +5,26 @@ the squared search range. We minimise it as a sparse assignment, which stays fas
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from napari_uandme.data.settings import Detection, Linking
 from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.branches import chains
 from napari_uandme.io.movies import Movie, array_movie, open_movie
 from napari_uandme.io.reading import MOVIE_SUFFIXES, Detections, read_detections
 from napari_uandme.jobs import Job, Progress, part
-from napari_uandme.tracking.detection import Detection, detect
+from napari_uandme.tracking.detection import detect
 from napari_uandme.tracking.neighbours import Cloud, Reappearance
 
 CANDIDATES = 8  # for each spot
-LONGEST_MEMORY = 100
 BATCH = 20_000  # spots between reports of progress
 GROUP = 500  # rivals solved at once: the solver's time grows faster than their number
-
-
-@dataclass(frozen=True)
-class Linking:
-    """How to link.
-
-    `search_range` is the longest step from one frame to the next, in the results' length unit; None takes
-    the suggested one. `memory` is for how many frames a spot may vanish.
-    """
-
-    search_range: float | None = None
-    memory: int = 1
-
-    def __post_init__(self) -> None:
-        if self.search_range is not None and not 0 < self.search_range < np.inf:
-            raise UandmeError(f"The search range must be a number above zero, not {self.search_range:g}.")
-        if self.memory not in range(LONGEST_MEMORY + 1):
-            raise UandmeError(f"The memory must be 0 to {LONGEST_MEMORY} frames, not {self.memory}.")
 
 
 def link(

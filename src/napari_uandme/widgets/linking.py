@@ -14,7 +14,7 @@ from napari_uandme.io.reading import MOVIE_SUFFIXES, SUFFIXES, Detections, Unkno
 from napari_uandme.jobs import Job, part
 from napari_uandme.reports.plots import shown_unit
 from napari_uandme.tracking.detection import Detection, detect
-from napari_uandme.tracking.linking import LONGEST_MEMORY, Linking, link_detections, suggest_range
+from napari_uandme.tracking.linking import Linking, link_detections, suggest_range
 from napari_uandme.widgets.column_mapping import ask_columns
 from napari_uandme.widgets.linking_preview import SpotFinder
 from napari_uandme.widgets.linking_sources import can_link, input_of, lazy_layers
@@ -45,7 +45,7 @@ class LinkingSection(QWidget):
         self.unit = text_label()
         self.unit.setMinimumWidth(24)
         self.memory = QSpinBox()
-        self.memory.setRange(0, LONGEST_MEMORY)
+        self.memory.setRange(0, 100)
         self.memory.setValue(Linking.memory)
         self.memory.setSuffix(" frame(s)")
         self.memory.setToolTip(
