@@ -5,9 +5,11 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from napari_uandme.errors import UandmeError
+from napari_uandme.io.contents import our_files, write_contents
 
 
 def check_writable(path: Path | str, overwrite: bool) -> None:
@@ -27,7 +29,7 @@ def check_writable(path: Path | str, overwrite: bool) -> None:
 def replacing(path: Path | str, *, overwrite: bool, folder: bool = False) -> Iterator[Path]:
     """Yield a temporary file name (or empty folder) beside `path`, and put it in place on success.
 
-    What an earlier folder holds under other names than the new one's is kept.
+    Of an earlier folder, only the files that we wrote go. What the user added or changed is kept.
     """
     path = Path(path).resolve()
     check_writable(path, overwrite)
@@ -38,6 +40,8 @@ def replacing(path: Path | str, *, overwrite: bool, folder: bool = False) -> Ite
         with _writing(path):
             (draft if folder else path.parent).mkdir(parents=True, exist_ok=True)
             yield draft
+            if folder:
+                write_contents(draft)
             _flush(draft)
             check_writable(path, overwrite)
             if folder and path.exists():
@@ -66,13 +70,34 @@ def _flush(draft: Path) -> None:
 
 def _swap(draft: Path, path: Path) -> None:
     """Folders cannot be exchanged in one step, so the earlier one stays in sight until the new is there."""
+    ours = {file.relative_to(path) for file in our_files(path)}
     earlier = path.rename(path.with_name(f"{path.name}.earlier-{uuid.uuid4().hex[:6]}"))
     try:
         draft.rename(path)
     except BaseException:
         earlier.rename(path)
         raise
-    for entry in list(earlier.iterdir()):
-        if not (path / entry.name).exists():
-            entry.rename(path / entry.name)
+    _keep_others(earlier, path, ours, Path())
     shutil.rmtree(earlier, ignore_errors=True)
+
+
+def _keep_others(earlier: Path, new: Path, ours: set[Path], inner: Path) -> None:
+    """Move all that is not ours to the same place in the new folder, as NAME.kept.EXT if that is taken."""
+    for entry in sorted((earlier / inner).iterdir()):
+        if (name := inner / entry.name) in ours:
+            continue
+        is_folder = entry.is_dir() and not entry.is_symlink()
+        if is_folder and ((new / name).is_dir() or any(name in file.parents for file in ours)):
+            _keep_others(earlier, new, ours, name)
+            continue
+        marks = ("" if number == 0 else ".kept" if number == 1 else f".kept-{number}" for number in count())
+        places = (new / name.with_stem(name.stem + mark) for mark in marks)
+        # An earlier NAME.kept.EXT, which has yet to move, keeps its name.
+        free = next(
+            place
+            for place in places
+            if not os.path.lexists(place)
+            and (place.name == entry.name or not entry.with_name(place.name).exists())
+        )
+        free.parent.mkdir(parents=True, exist_ok=True)
+        entry.rename(free)

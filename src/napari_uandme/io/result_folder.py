@@ -11,11 +11,14 @@ import pyarrow as pa
 from napari_uandme.data.results import FORMAT_VERSION, Result
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.atomic import check_writable, replacing
+from napari_uandme.io.contents import CONTENTS, checksum, read_contents
+from napari_uandme.io.version_1_checks import check_version_1
 from napari_uandme.io.writing import write_csv
 
 # Each is written twice. The CSV is the user's, to open and save in a spreadsheet; we reopen the typed copy.
 TABLES = ("segments", "states", "distributions", "drift")
 SAVED = "saved"
+REVIEW = f"{SAVED}/review.json"
 
 
 def is_result(path: Path | str) -> bool:
@@ -33,7 +36,7 @@ def check_result_target(folder: Path | str, overwrite: bool) -> None:
 
 
 def save_result(result: Result, folder: Path | str, overwrite: bool = False) -> None:
-    """Write the folder whole. Overwriting keeps any files that the user added to the earlier one."""
+    """Write the folder whole. Overwriting keeps any files that the user added or changed."""
     check_result_target(folder, overwrite)
     repeating = [name for name, column in result.points.items() if column.dtype.kind != "f"]
     with replacing(folder, overwrite=overwrite, folder=True) as draft, ThreadPoolExecutor(1) as beside:
@@ -44,7 +47,7 @@ def save_result(result: Result, folder: Path | str, overwrite: bool = False) -> 
             write_csv(table, draft / f"{name}.csv")
             table.to_parquet(draft / SAVED / f"{name}.parquet", use_dictionary=False)
         points.result()
-        _write_json(result.review, draft / SAVED / "review.json")
+        _write_json(result.review, draft / REVIEW)
         _write_json({"format_version": FORMAT_VERSION} | result.run, draft / "run.json")
 
 
@@ -60,16 +63,26 @@ def load_result(folder: Path | str) -> Result:
                 f"{folder} was saved by a newer napari-uandme (format {run['format_version']}; "
                 f"this one reads up to {FORMAT_VERSION}): update to open it."
             )
-        return Result(
-            points=pd.read_parquet(folder / "points.parquet"),
-            run=run,
-            review=json.loads((folder / SAVED / "review.json").read_bytes()),
-            **{name: pd.read_parquet(folder / SAVED / f"{name}.parquet") for name in TABLES},
-        )
+        files = {"points": "points.parquet"} | {name: f"{SAVED}/{name}.parquet" for name in TABLES}
+        has_checksums = run["format_version"] > 1 or (folder / CONTENTS).exists()
+        if has_checksums:
+            _check_sums(folder, ["run.json", REVIEW, *files.values()])
+        tables = {name: pd.read_parquet(folder / file) for name, file in files.items()}
+        review = json.loads((folder / REVIEW).read_bytes())
+        if not has_checksums:
+            check_version_1(run, review, tables)
+        return Result(run=run, review=review, **tables)
     except UandmeError:
         raise
-    except (OSError, ValueError, KeyError, TypeError, pa.ArrowException) as error:
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, pa.ArrowException) as error:
         raise UandmeError(f"The results in {folder} are incomplete or damaged ({error}).") from error
+
+
+def _check_sums(folder: Path, names: list[str]) -> None:
+    listed = read_contents(folder)
+    for name in names:
+        if checksum(folder / name) != listed.get(name):
+            raise ValueError(f"{name} was changed, or is from another analysis")
 
 
 def _folder(path: Path | str) -> Path:
