@@ -189,21 +189,6 @@ def test_a_split_in_a_table_is_cut_and_each_branch_followed(read):
     assert sorted(tracks.table.groupby("track_id")["x"].agg(tuple)) == [(-5, -6), (0, 0), (5, 6)]
 
 
-def test_rounded_and_jittering_times_become_frames():
-    rng = np.random.default_rng(0)
-    frames = np.sort(rng.choice(3000, 2500, replace=False))
-    times = (frames * 0.0117 + rng.uniform(-5e-4, 5e-4, len(frames))).round(3)
-    tracks = read_tracks(pd.DataFrame({"track": frames // 40, "time (s)": times, "x": times}))
-    assert tracks.table["frame"].tolist() == frames.tolist()
-    assert tracks.calibration.frame_interval == pytest.approx(0.0117, rel=1e-3)
-
-
-def test_irregular_times_are_refused():
-    times = np.random.default_rng(0).gamma(4, 0.004, 500).cumsum()
-    with pytest.raises(UandmeError, match="irregular time stamps.*MINFLUX"):
-        read_tracks(pd.DataFrame({"tid": np.arange(500) // 20, "t": times, "x": times, "y": times}))
-
-
 def test_unknown_columns_come_with_a_preview_and_can_be_named(read):
     content = text("Molekül,Bild,x,hoch", "{id},{f},{xnm},{ynm}")
     with pytest.raises(UnknownColumns, match="--column track_id=NAME") as refusal:

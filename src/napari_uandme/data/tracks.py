@@ -21,7 +21,9 @@ class Tracks:
     """Localisations of one experiment. Make one with `from_table` or `join`.
 
     `table` has the columns source (categorical: the field of view), track_id, frame, x[, y[, z]] and perhaps
-    x_err[, y_err[, z_err]] (standard deviations; NaN where unknown), sorted by the first three.
+    x_err[, y_err[, z_err]] (standard deviations; NaN where unknown), sorted by the first three. Where points do
+    not keep a camera's beat, it also has `time`: their real times, in units of the frame interval. These rise
+    within each track, and `frame` then only orders and displays the points.
     `notes` are sentences on what was read and done; `left_out` counts points by the reason for it.
     """
 
@@ -64,7 +66,12 @@ class Tracks:
             usable = (errors > 0) & (errors < LARGEST_NUMBER)
             if usable.any():
                 columns[name] = np.where(usable, errors, np.nan)
+        if "time" in table:
+            columns["time"] = _numbers(table["time"], source)
         clean = _sorted(pd.DataFrame(columns, copy=False), source)
+        if "time" in clean and (stalled := _same_track(clean) & (np.diff(clean["time"]) <= 0)).any():
+            name, frame = clean[["track_id", "frame"]].iloc[stalled.argmax()]
+            raise UandmeError(f"{source}: the time of track {name} does not rise after frame {frame}.")
         return cls(clean, calibration or Calibration(), tuple(notes), dict(left_out or {}))
 
     @classmethod
@@ -73,6 +80,8 @@ class Tracks:
         first, *others = fields
         if not others:
             return first
+        if any("time" in tracks.table for tracks in fields):
+            first, *others = fields = _on_one_clock(fields)
         for other in others:
             _check_alike(first, other)
         names = [name for tracks in fields for name in tracks.sources]
@@ -112,7 +121,7 @@ class Tracks:
         calibration = self.calibration
         if calibration.unit == calibration.length_unit:
             return self
-        lengths = self.table.columns.drop(["source", "track_id", "frame"])
+        lengths = [name for axis in self.axes for name in (axis, f"{axis}_err") if name in self.table]
         scaled = {name: self.table[name] * calibration.length_scale for name in lengths}
         return replace(self, table=self.table.assign(**scaled), calibration=replace(calibration, unit="um"))
 
@@ -183,6 +192,23 @@ def _sorted(table: pd.DataFrame, source: str) -> pd.DataFrame:
         name, frame = table["track_id"].iloc[doubled[0]], table["frame"].iloc[doubled[0]]
         raise UandmeError(f"{source}: track {name} has two points in frame {frame}.")
     return table
+
+
+def _on_one_clock(fields: Sequence[Tracks]) -> list[Tracks]:
+    """Each with times, and the uneven ones in units of one interval: a steady field's, if there is any."""
+    steady = [tracks for tracks in fields if "time" not in tracks.table]
+    interval = (steady or fields)[0].calibration.frame_interval
+
+    def timed(tracks: Tracks) -> Tracks:
+        table, calibration = tracks.table, tracks.calibration
+        if "time" not in table:
+            return replace(tracks, table=table.assign(time=table["frame"].astype(float)))
+        if not (interval and calibration.frame_interval):
+            return tracks
+        table = table.assign(time=table["time"] * (calibration.frame_interval / interval))
+        return replace(tracks, table=table, calibration=replace(calibration, frame_interval=interval))
+
+    return [timed(tracks) for tracks in fields]
 
 
 def _check_alike(first: Tracks, other: Tracks) -> None:

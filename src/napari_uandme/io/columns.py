@@ -10,6 +10,7 @@ from napari_uandme.errors import UandmeError
 
 MICROMETRES = {"nm": 1e-3, "um": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
 SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0}
+INTERVALS = "frame intervals"  # the unit of the uneven times that we write
 _SPELLINGS = {
     "px": "pixel pix",
     "nm": "nanometer nanometre",
@@ -44,7 +45,7 @@ KNOWN = {
     "track_id": "trackid trajectory particle trajidx track trajectoryid particleid trajid traj tid "
     "trackletid tracknumber trackno trackn trackindex traceid trace",
     "frame": "frame framenumber frameno frameindex frameid frameix frames plane timeindex timepoint slicen",
-    "time": "positiont t time timestamp tim",
+    "time": "timeinframes positiont t time timestamp tim",
     "x": _axis_names("x"),
     "y": _axis_names("y"),
     "z": _axis_names("z"),

@@ -10,9 +10,10 @@ from napari_uandme.data.settings import Calibration
 from napari_uandme.data.tracks import AXES, LARGEST_NUMBER, Tracks, check_size
 from napari_uandme.errors import UandmeError
 from napari_uandme.io import branches, timing
-from napari_uandme.io.columns import MICROMETRES, SECONDS
+from napari_uandme.io.columns import INTERVALS, MICROMETRES, SECONDS
 
 NO_TRACK = "spots with no track"
+UNEVEN = "The times are uneven, so each step keeps its real duration; the frame interval is a typical one."
 
 
 class UnlinkedDetections(UandmeError):
@@ -116,19 +117,22 @@ class Spots:
         return self.table.groupby(names, observed=True, sort=False).ngroup().to_numpy()
 
     def _settle_times(self) -> None:
-        if "time" in self.table:
-            times, unit = self.table["time"].to_numpy(), self.units.get("time")
+        if "time" in self.table and self.units.get("time") != INTERVALS:
+            times = self.table["time"].to_numpy()
             if "frame" in self.table:
                 frames = self.table["frame"].to_numpy()
-                step = timing.time_per_frame(times, frames, self._track_numbers(), self.name)
-                self.take_interval(step, unit)
+                clock = timing.from_frames(times, frames, self._track_numbers(), self.name)
             elif not (np.abs(times) < LARGEST_NUMBER).all():
                 raise UandmeError(f"{self.name}: a point has no time.")
             else:
-                frames, step = timing.frames_from_times(times, self._track_numbers(), self.name)
-                self.table = self.table.assign(frame=frames)
+                clock = timing.from_times(times, self._track_numbers())
                 self.notes.append("Frames were worked out from the times.")
-                self.take_interval(step, unit)
+            self.table = self.table.drop(columns="time").assign(frame=clock.frames)
+            self.take_interval(clock.interval, self.units.get("time"))
+            if clock.uneven is not None:
+                self.table["time"] = clock.uneven
+        if "time" in self.table:
+            self.notes.append(UNEVEN)
         if interval := self.settings.get("frame_interval"):
             self.notes.append(f"The file gives a frame interval of {interval:.6g} s.")
 

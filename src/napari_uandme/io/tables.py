@@ -7,10 +7,10 @@ import pandas as pd
 
 from napari_uandme.errors import UandmeError
 from napari_uandme.io import cells
-from napari_uandme.io.columns import UnknownColumns, assign, key, listed, split_unit, unit_of
+from napari_uandme.io.columns import INTERVALS, UnknownColumns, assign, key, listed, split_unit, unit_of
 from napari_uandme.io.sheets import Layout, Sheet
 from napari_uandme.io.spots import Spots
-from napari_uandme.io.writing import CALIBRATION_COLUMNS
+from napari_uandme.io.writing import CALIBRATION_COLUMNS, TIME_COLUMN
 
 # Columns that give a tracker away.
 FAMILIES = {
@@ -66,6 +66,8 @@ def read_table(sheet: Sheet, name: str, chosen: Mapping[str, str], *, need_track
     spots.units = {role: layout.units[at] for role, at in roles.items()}
     for role, option, default in (("x", "length_unit", default_length), ("time", "time_unit", default_time)):
         spots.units[role] = unit_of(chosen.get(option, "")) or spots.units.get(role) or default
+    if "frame" in roles and "time" in roles and layout.names[roles["time"]] == TIME_COLUMN:
+        spots.units["time"] = INTERVALS
     if "length_unit" in chosen:
         spots.units |= dict.fromkeys(("y", "z"))
     settings = cells.numbers({what: pd.Series([cell], name=what) for what, cell in stated.items()}, name)

@@ -20,12 +20,13 @@ CALIBRATION_COLUMNS = {
     "exposure": "exposure",
     "precision": "precision",
 }
+TIME_COLUMN = "time_in_frames"
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 
 
 def tracks_table(tracks: Tracks) -> pd.DataFrame:
-    """track_id, frame, x[, y[, z]], any errors, source, and the calibration in constant columns."""
-    table, calibration = tracks.table, tracks.calibration
+    """track_id, frame, x[, y[, z]], any errors and uneven times, source, and the calibration in constant columns."""
+    table, calibration = tracks.table.rename(columns={"time": TIME_COLUMN}), tracks.calibration
     known = {column: getattr(calibration, name) for name, column in CALIBRATION_COLUMNS.items()}
     return table[[*table.columns.drop("source"), "source"]].assign(
         length_unit=pd.Series(calibration.unit, table.index, "category"),
