@@ -150,6 +150,14 @@ def test_a_garbled_micro_sign_is_not_metres(read, unit):
     assert tracks.calibration.unit == "um"
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["é", "5 µM – “a” €", "±½°"])
+def test_a_letter_far_down_the_file_is_read_as_written(read, encoding, name):
+    rows = "".join(f"a,{frame},1.5\n" for frame in range(30_000))
+    tracks = read(f"track,frame,x\n{rows}{name},0,1\n", encoding=encoding)
+    assert set(tracks.table["track_id"]) == {"a", name}
+
+
 def test_workbooks_parquet_and_dataframes(tmp_path):
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         pd.DataFrame({"note": ["about this file"]}).to_excel(book, sheet_name="notes")

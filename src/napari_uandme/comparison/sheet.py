@@ -1,37 +1,36 @@
 """The sheet of a comparison: which file shows which cell of which replicate and condition."""
 
-from io import StringIO
 from pathlib import Path
 
 import pandas as pd
 
 from napari_uandme.errors import UandmeError
+from napari_uandme.io.cells import labels
+from napari_uandme.io.columns import key
 from napari_uandme.io.reading import opening
-from napari_uandme.io.sheets import ENCODINGS
-from napari_uandme.io.writing import FORMULA, write_table
+from napari_uandme.io.sheets import worded_table
+from napari_uandme.io.writing import write_table
 
 DESIGN = ["condition", "replicate", "cell"]
 CALIBRATION = ["pixel_size", "frame_interval", "exposure", "precision"]
 COLUMNS = ["file", *DESIGN, *CALIBRATION, "regions", "region"]
-OTHER_NAMES = {"pixel_size_um": "pixel_size", "frame_interval_s": "frame_interval"}
+NAMES = {key(name): name for name in COLUMNS}
 
 
 def read_sheet(sheet: Path | str | pd.DataFrame) -> pd.DataFrame:
     """Every one of COLUMNS as text, blank where not given. Paths start from the sheet's own folder."""
-    folder = Path() if isinstance(sheet, pd.DataFrame) else Path(sheet).parent
-    table = sheet if isinstance(sheet, pd.DataFrame) else _read(Path(sheet))
-    names = (
-        "_".join(str(name).lower().replace("-", " ").replace("(", " ").strip(" )").split()) for name in table
-    )
-    table = table.set_axis([OTHER_NAMES.get(name.replace("µ", "u"), name) for name in names], axis=1)
+    if isinstance(sheet, pd.DataFrame):
+        folder, table = Path(), sheet.set_axis(range(2, len(sheet) + 2))  # as a spreadsheet numbers rows
+    else:
+        with opening(path := Path(sheet)):
+            folder, table = path.parent, worded_table(path, NAMES)
+    table = table.rename(columns=lambda name: NAMES.get(key(str(name)), str(name)))
     for name in COLUMNS:
         count = list(table.columns).count(name)
         if count > 1 or (count == 0 and name in ("file", "condition")):
             found = ", ".join(table.columns)
             raise UandmeError(f"The sheet needs exactly one column named {name}; it has: {found[:200]}.")
-    text = table.loc[:, table.columns.isin(COLUMNS)].reindex(columns=COLUMNS).astype("string").fillna("")
-    text = text.apply(lambda cells: cells.str.strip().str.replace(f"^'{FORMULA}", r"\1", regex=True))
-    text = text.set_axis(range(2, len(text) + 2))  # rows as a spreadsheet numbers them
+    text = table.loc[:, table.columns.isin(COLUMNS)].reindex(columns=COLUMNS).apply(labels).fillna("")
     text = text[(text != "").any(axis=1)].astype(object)
     for name in ("file", "regions"):
         text[name] = [cell and str((folder / Path(cell).expanduser()).resolve()) for cell in text[name]]
@@ -75,16 +74,6 @@ def checked(sheet: pd.DataFrame) -> pd.DataFrame:
         for name in CALIBRATION
     }
     return sheet.assign(replicate=sheet["replicate"].replace("", "1"), cell=cells, **numbers)
-
-
-def _read(path: Path) -> pd.DataFrame:
-    from charset_normalizer import from_path
-
-    with opening(path):
-        if path.suffix.lower() == ".xlsx":
-            return pd.read_excel(path, dtype=str, keep_default_na=False)
-        text = StringIO(str(from_path(path, cp_isolation=ENCODINGS, threshold=9).best()), newline=None)
-        return pd.read_csv(text, sep=None, engine="python", dtype=str, keep_default_na=False, index_col=False)
 
 
 def _number(cell: str, name: str, row: int) -> float | None:

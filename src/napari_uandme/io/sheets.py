@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -11,7 +11,6 @@ from pathlib import Path
 from statistics import mode
 
 import charset_normalizer
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -19,11 +18,12 @@ import pyarrow.parquet
 
 from napari_uandme.data import tracks
 from napari_uandme.errors import UandmeError
-from napari_uandme.io.columns import recognise, split_unit, unit_of
+from napari_uandme.io.columns import key, recognise, split_unit, unit_of
 
 HEAD_ROWS = 200  # the header is sought among these
-HEAD_BYTES = 1 << 18
+HEAD_LETTERS = 1 << 18
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+SEPARATORS = "\t;,| "
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 Rows = list[list[str]]
 
@@ -74,21 +74,12 @@ def parquet_sheet(path: Path) -> Sheet:
 
 def workbook_sheet(path: Path) -> Sheet:
     """The first of the sheets that look most like tracks."""
-    import openpyxl
-
-    @contextmanager
-    def pages() -> Iterator[list]:
-        with path.open("rb") as stream, closing(openpyxl.load_workbook(stream, True, data_only=True)) as book:
-            for page in book.worksheets:
-                page.reset_dimensions()  # some programs write wrong ones
-            yield book.worksheets
-
-    with pages() as found:
+    with _pages(path) as found:
         layouts = [_layout(_as_text(list(islice(page.values, HEAD_ROWS)))) for page in found]
     layout = max(layouts, key=lambda layout: (len(recognise(layout.names)), bool(layout.rows)))
 
     def load(wanted: list[int]) -> pd.DataFrame:
-        with pages() as found:
+        with _pages(path) as found:
             rows = islice(found[layouts.index(layout)].values, layout.start, None)
             cells = [[row[at] if at < len(row) else None for at in wanted] for row in rows]
         return pd.DataFrame(cells, columns=wanted, dtype=object)
@@ -97,25 +88,48 @@ def workbook_sheet(path: Path) -> Sheet:
 
 
 def text_sheet(path: Path) -> Sheet:
-    with path.open("rb") as stream:
-        head = stream.read(HEAD_BYTES)
-    cut = len(head) == HEAD_BYTES
-    whole_letters = head.rstrip(bytes(range(128, 256))) if cut else head
-    # The first encoding that fits: guessing by language fails on tables, and garbles "µm".
-    fitting = charset_normalizer.from_bytes(whole_letters, cp_isolation=ENCODINGS, threshold=np.inf)
-    decoded = min(fitting, key=lambda match: min(map(ENCODINGS.index, match.could_be_from_charset)))
-    if str(decoded)[:1000].count("\0") > 3:
-        raise UandmeError(f"{path.name} is not a table that can be read: save it as CSV or .xlsx.")
-    lines = io.StringIO(str(decoded), newline=None).readlines()
-    if path.stat().st_size / len(head) * len(lines) > tracks.MAX_POINTS / 2:
-        _count_lines(path)
-    lines = (lines[:-1] if cut else lines)[:HEAD_ROWS]
-    separator = max("\t;,| ", key=lambda mark: sum(_numbers_in(_split(line, mark)) for line in lines[-30:]))
+    text = read_text(path)
+    lines = io.StringIO(text[:HEAD_LETTERS], newline=None).readlines()
+    lines = (lines[:-1] if len(text) > HEAD_LETTERS else lines)[:HEAD_ROWS]
+    separator = max(SEPARATORS, key=lambda mark: sum(_numbers_in(_split(line, mark)) for line in lines[-30:]))
     rows = [_split(line, separator) for line in lines]
     layout = _layout(rows)
     if separator == ",":
         _check_commas(rows, layout, path.name)
-    return Sheet(layout, lambda wanted: _text_columns(path, decoded.encoding, separator, layout, wanted))
+    return Sheet(layout, lambda wanted: _text_columns(text, path.name, separator, layout, wanted))
+
+
+def worded_table(path: Path, names: Collection[str]) -> pd.DataFrame:
+    """A short table of text, under the row with most of these names. Rows have a spreadsheet's numbers."""
+    if path.suffix.lower() == ".xlsx":
+        with _pages(path) as found:
+            readings = [_as_text(list(page.values)) for page in found]
+    else:
+        lines = io.StringIO(read_text(path), newline=None).readlines()
+        readings = [list(csv.reader(lines, delimiter=mark, skipinitialspace=True)) for mark in SEPARATORS]
+    headers = [(rows, at) for rows in readings for at in range(min(len(rows), HEAD_ROWS))]
+    rows, at = max(headers, key=lambda header: sum(key(cell) in names for cell in header[0][header[1]]))
+    cells = [_padded(row, len(rows[at])) for row in rows[at + 1 :]]
+    return pd.DataFrame(cells, range(at + 2, len(rows) + 1), rows[at])
+
+
+def read_text(path: Path) -> str:
+    _count_lines(path)
+    # With one letter as its sample of the language, which tables lack, it takes the first encoding that fits.
+    text = str(charset_normalizer.from_path(path, 1, 1, threshold=99, cp_isolation=ENCODINGS).best())
+    if text[:1000].count("\0") > 3:
+        raise UandmeError(f"{path.name} is not a table that can be read: save it as CSV or .xlsx.")
+    return text
+
+
+@contextmanager
+def _pages(path: Path) -> Iterator[list]:
+    import openpyxl
+
+    with path.open("rb") as stream, closing(openpyxl.load_workbook(stream, True, data_only=True)) as book:
+        for page in book.worksheets:
+            page.reset_dimensions()  # some programs write wrong ones
+        yield book.worksheets
 
 
 def _check_commas(rows: Rows, layout: Layout, source: str) -> None:
@@ -142,15 +156,9 @@ def _split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 
 
-def _text_columns(
-    path: Path, encoding: str, separator: str, layout: Layout, wanted: list[int]
-) -> pd.DataFrame:
-    if separator == " ":  # aligned columns, which Arrow cannot split
-        options = {"header": None, "comment": "#", "keep_default_na": False, "dtype": "string[pyarrow]"}
-        table = pd.read_csv(path, sep=r"\s+", skiprows=layout.start, encoding=encoding, **options)
-        if (table.iloc[:, -1].fillna("") == "").any():
-            raise UandmeError(f"{path.name} is cut short or malformed: a row has too few cells.")
-        return table[wanted]
+def _text_columns(text: str, source: str, separator: str, layout: Layout, wanted: list[int]) -> pd.DataFrame:
+    if separator == " ":  # aligned columns
+        text = "\n".join(" ".join(line.split()) for line in io.StringIO(text, newline=None))
     width = mode(len(row) for row in layout.rows)
     names, uneven = [str(at) for at in range(width)], []
 
@@ -162,8 +170,8 @@ def _text_columns(
 
     try:
         columns = pyarrow.csv.read_csv(
-            path,
-            pyarrow.csv.ReadOptions(skip_rows=layout.start, column_names=names, encoding=encoding),
+            pa.BufferReader(text.encode()),
+            pyarrow.csv.ReadOptions(skip_rows=layout.start, column_names=names),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, invalid_row_handler=skip_if_no_data
             ),
@@ -177,7 +185,7 @@ def _text_columns(
         if not uneven:
             raise
         raise UandmeError(
-            f"{path.name} is cut short or malformed: the row '{uneven[0].text[:60]}' has "
+            f"{source} is cut short or malformed: the row '{uneven[0].text[:60]}' has "
             f"{uneven[0].actual_columns} cells where the others have {width}."
         ) from error
     return columns.to_pandas(types_mapper=pd.ArrowDtype).set_axis(wanted, axis=1)
