@@ -11,11 +11,14 @@ from napari_uandme.data.results import Result
 from napari_uandme.data.settings import Calibration, Detection, FineTuning, Linking, Options
 from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
+from napari_uandme.io import result_folder
+from napari_uandme.io.overlap import check_apart
 from napari_uandme.io.reading import as_tracks
-from napari_uandme.io.result_folder import load_result, save_result
+from napari_uandme.io.result_folder import load_result
 from napari_uandme.io.writing import tracks_table
 from napari_uandme.jobs import Job, Progress, finish
 from napari_uandme.review.filters import Filter
+from napari_uandme.review.saved_edits import with_saved_edits
 
 if TYPE_CHECKING:
     from napari_uandme.comparison.conditions import Comparison
@@ -59,6 +62,22 @@ def analyse(
     return finish(pipeline.analyse(*prepared), progress)
 
 
+def save_result(result: Result, folder: Path | str, overwrite: bool = False) -> None:
+    """Write a results folder. Hand edits and regions that were saved in an earlier one carry over."""
+    result_folder.save_result(result_to_save(result, Path(folder), overwrite), folder, overwrite)
+
+
+def result_to_save(result: Result, folder: Path, overwrite: bool) -> Result:
+    result_folder.check_result_target(folder, overwrite)
+    result, lost = with_saved_edits(result, folder)
+    if lost:
+        raise UandmeError(
+            f"{folder} holds hand edits or regions that this result lacks ({lost}): choose another name, or "
+            "delete that folder first."
+        )
+    return result
+
+
 def finetune(
     tracks: Source | Sequence[Source],
     out: Path | str,
@@ -74,6 +93,7 @@ def finetune(
     """
     from napari_uandme.training.budget import Budget
 
+    check_apart(out, tracks, settings.get("model"))
     effort, calibration, options = _sorted(settings, FineTuning, Calibration, Options)
     budget = Budget(**effort)  # first, so that the slow imports count against it
     prepared = _prepared(tracks, columns, calibration | options)
@@ -119,7 +139,9 @@ def compare(
 ) -> "Comparison":
     """Analyse a sheet's files with shared states, and compare its conditions. `settings` as in `analyse`."""
     from napari_uandme.comparison import conditions
+    from napari_uandme.comparison.sheet import read_sheet
 
+    check_apart(out, sheet, settings.get("model"), list(read_sheet(sheet)["regions"]))
     calibration, options = _sorted(settings, Calibration, Options)
     job = conditions.compare(
         sheet,
@@ -152,6 +174,7 @@ def report(
     """
     from napari_uandme.reports.report import report
 
+    check_apart(out, result, list(regions.values()) if isinstance(regions, Mapping) else regions)
     job = report(
         result,
         out,

@@ -60,6 +60,6 @@ def test_neither_an_earlier_answer_nor_the_task_file_is_replaced(tmp_path):
     (tmp_path / "answer.txt").write_text("earlier")
     with pytest.raises(UandmeError, match="exists"):
         answer(tmp_path, [np.ones((20, 1))], 1)
-    with pytest.raises(UandmeError, match="replace task.txt"):
+    with pytest.raises(UandmeError, match="task.txt is an input"):
         answer(tmp_path, [np.ones((20, 1))], 1, "--overwrite", "--out", str(tmp_path / "task.txt"))
     assert (tmp_path / "answer.txt").read_text() == "earlier"

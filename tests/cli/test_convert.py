@@ -43,7 +43,7 @@ def test_analysing_the_output_equals_analysing_the_original(original, tmp_path):
     ("arguments", "cause"),
     [
         ("absent.csv --out new.csv", "Could not open"),
-        ("cell.csv --out cell.csv", "already exists"),
+        ("cell.csv --out cell.csv", "is an input"),
         ("cell.csv --out new.xlsx", "saved as .csv"),
         ("cell.csv --out new.csv --column x", "ROLE=NAME"),
         ("cell.csv --out new.csv --pixel-size 0", "above zero"),

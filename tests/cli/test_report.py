@@ -56,7 +56,8 @@ def test_python_writes_the_page_alone(results, tmp_path, monkeypatch):
 def test_refusals_write_nothing(results, tmp_path):
     before = set(tmp_path.rglob("*"))
     for arguments, message in [
-        ({"out": results, "overwrite": True}, "holds other things"),
+        ({"out": results, "overwrite": True}, "is an input"),
+        ({"out": results / "saved", "overwrite": True}, "holds other things"),
         ({"only": ["K=50:"]}, "No segment passes"),
         ({"only": ["region=nucleus"]}, "no region 'nucleus'"),
         ({"only": ["speed=3"]}, "--only takes"),

@@ -25,7 +25,9 @@ def test_wildcards_are_expanded_in_order(tmp_path, monkeypatch):
     assert pd.read_csv(tmp_path / "all.csv")["source"].unique().tolist() == ["cell_1.csv", "cell_2.csv"]
 
 
-@pytest.mark.parametrize(("encoding", "printed"), [("cp1252", "alpha µm"), ("cp936", "α um"), ("utf-8", "α µm")])
+@pytest.mark.parametrize(
+    ("encoding", "printed"), [("cp1252", "alpha µm"), ("cp936", "α um"), ("utf-8", "α µm")]
+)
 def test_letters_that_a_code_page_lacks_are_spelt_out(encoding, printed, tmp_path, monkeypatch):
     switching(count=2).to_csv(tmp_path / "a.csv", index=False)
     monkeypatch.setattr(sys, "stdout", out := io.TextIOWrapper(io.BytesIO(), encoding))

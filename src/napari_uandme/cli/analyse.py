@@ -22,12 +22,20 @@ def analyse(
 ) -> None:
     """Cut tracks at their change points and write a results folder."""
     from napari_uandme import api
-    from napari_uandme.io.result_folder import check_result_target
+    from napari_uandme.io.overlap import check_apart
+    from napari_uandme.io.result_folder import check_result_target, save_result
+    from napari_uandme.review.edits import history, unplaced
 
+    check_apart(out, files, settings.get("model"))
     check_result_target(out, overwrite)
     with options.progress_bar() as progress:
         result = api.analyse(files, columns=options.parse_columns(column), progress=progress, **settings)
-    api.save_result(result, out, overwrite)
+    save_result(result := api.result_to_save(result, out, overwrite), out, overwrite)
+    if result.review:
+        waiting = f"; {len(unplaced(result))} more are kept for tracks that are now missing" * bool(
+            unplaced(result)
+        )
+        typer.echo(f"Carried over the saved regions and hand edits ({len(history(result))}{waiting}).")
     typer.echo("\n".join([*_summary(result), f"Saved in {out}"]))
 
 

@@ -28,13 +28,12 @@ def andi2020(
     **settings: Any,
 ) -> None:
     """Answer a task of the 2020 AnDi Challenge, in its submission format."""
-    from napari_uandme.errors import UandmeError
     from napari_uandme.io.andi2020 import read_task_file, write_submission
     from napari_uandme.io.atomic import check_writable
+    from napari_uandme.io.overlap import check_apart
     from napari_uandme.jobs import finish
 
-    if out.resolve() == taskfile.resolve():
-        raise UandmeError(f"The submission would replace {taskfile.name} itself: choose another --out.")
+    check_apart(out, taskfile)
     check_writable(out, overwrite)
     trajectories = read_task_file(taskfile)
 

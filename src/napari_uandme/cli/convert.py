@@ -25,15 +25,17 @@ def convert(
     """Write any tracker's file as a sorted table of track_id, frame and position, with its calibration."""
     from napari_uandme.io.reading import read_tracks
 
-    check_out(out, overwrite)
+    check_out(out, files, overwrite)
     tracks = read_tracks(files, columns=options.parse_columns(column)).calibrated(**settings)
     save_and_report(tracks, out, overwrite)
 
 
-def check_out(out: Path, overwrite: bool) -> None:
+def check_out(out: Path, inputs: list[Path], overwrite: bool) -> None:
     from napari_uandme.io.atomic import check_writable
+    from napari_uandme.io.overlap import check_apart
     from napari_uandme.io.writing import check_tracks_suffix
 
+    check_apart(out, inputs)
     check_tracks_suffix(out)
     check_writable(out, overwrite)
 

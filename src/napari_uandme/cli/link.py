@@ -26,7 +26,7 @@ def link(
     from napari_uandme.api import linking_job
     from napari_uandme.jobs import finish
 
-    check_out(out, overwrite)
+    check_out(out, [file], overwrite)
     with options.progress_bar() as progress:
         tracks = finish(linking_job(file, options.parse_columns(column), channel, settings), progress)
     save_and_report(tracks, out, overwrite)
