@@ -4,9 +4,10 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from qtpy.QtCore import QEventLoop, QPoint, Qt, QTimer
+from qtpy.QtCore import QEventLoop, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
+from qtpy.QtGui import QDragEnterEvent, QDropEvent
 from qtpy.QtTest import QTest
-from qtpy.QtWidgets import QFileDialog
+from qtpy.QtWidgets import QApplication, QFileDialog
 
 LEFT = Qt.MouseButton.LeftButton
 FRAMES, SWITCH, FIRST_FRAME = 80, 40, 5
@@ -105,4 +106,11 @@ class User:
             QTest.mouseMove(widget, point)
             QTest.qWait(30)
         QTest.mouseRelease(widget, LEFT, pos=end)
+        self.wait()
+
+    def drop(self, widget, path):
+        (carried := QMimeData()).setUrls([QUrl.fromLocalFile(str(path))])
+        how = Qt.DropAction.CopyAction, carried, LEFT, Qt.KeyboardModifier.NoModifier
+        QApplication.sendEvent(widget, QDragEnterEvent(QPoint(9, 9), *how))
+        QApplication.sendEvent(widget, QDropEvent(QPointF(9, 9), *how))
         self.wait()

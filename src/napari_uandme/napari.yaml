@@ -29,9 +29,9 @@ contributions:
       display_name: Analyse tracks
   readers:
     - command: napari-uandme.read
-      accepts_directories: true
+      # No folders: napari would then ask which reader to use for every folder of images and every .zarr.
       filename_patterns:
-        ["*.csv", "*.tsv", "*.txt", "*.xlsx", "*.parquet", "*.xml", "*.mat", "*.hdf5", "*.h5", "*.geff", "*run.json"]
+        ["*.csv", "*.tsv", "*.txt", "*.xlsx", "*.parquet", "*.xml", "*.mat", "*.hdf5", "*.h5", "*run.json"]
   writers:
     - command: napari-uandme.write
       display_name: Tracks table

@@ -6,6 +6,8 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import tifffile
+import zarr
 from napari.components import ViewerModel
 from napari.layers import Points
 from npe2 import PluginManager, PluginManifest
@@ -52,3 +54,12 @@ def test_naparis_own_points_still_open_if_we_are_the_default_reader(model, tmp_p
     Points([[1, 2], [3, 4]]).save(str(tmp_path / "points.csv"))
     (layer,) = model.open(tmp_path / "points.csv", plugin=PLUGIN)
     assert isinstance(layer, Points) and layer.data.tolist() == [[1, 2], [3, 4]]
+
+
+def test_napari_does_not_offer_us_for_folders_of_images(model, tmp_path):
+    (tmp_path / "frames").mkdir()
+    tifffile.imwrite(tmp_path / "frames/0.tif", np.zeros((8, 8), np.uint8))
+    zarr.create_array(tmp_path / "movie.zarr", data=np.zeros((2, 8, 8), np.uint8))
+    for name in ("frames", "movie.zarr"):
+        (layer,) = model.open(tmp_path / name, plugin=None)  # with two readers, napari would have to ask
+        assert layer.data.shape[-2:] == (8, 8)

@@ -31,6 +31,7 @@ def test_open_analyse_click_export_and_reopen(panel, user, tracks_file, tmp_path
     assert panel.overview.isVisible()
     assert "Localisation error" in panel.overview.camera.text()
     assert "estimated from the data" in panel.overview.camera.text()
+    assert "Device: " in panel.overview.camera.text()
     assert panel.window().width() <= 1366 and panel.window().height() <= 730
 
     user.click_canvas(position(table, 107, 70))
@@ -63,7 +64,7 @@ def test_open_analyse_click_export_and_reopen(panel, user, tracks_file, tmp_path
     user.press(panel.saving.save, tmp_path / "results")
     saved = state.result
     viewer.layers.clear()
-    viewer.open(tmp_path / "results", plugin="napari-uandme")
+    viewer.open(tmp_path / "results" / "run.json", plugin="napari-uandme")
     reopened = viewer.window.dock_widgets["Analyse tracks (napari-uandme)"].state
     wait(reopened)
     pd.testing.assert_frame_equal(reopened.result.segments, saved.segments)
@@ -282,4 +283,31 @@ def test_a_closed_panel_lets_go_of_the_viewer(panel, user, tracks_file):
     user.click_canvas(position(switching_table(), 104, 70))
     QTest.keyClick(user.canvas, Qt.Key.Key_N)
     assert panel.state.selected is None
-    assert "Segments of cell.csv" in viewer.layers
+    assert [layer.name for layer in viewer.layers] == ["cell.csv"]
+
+
+def test_key_b_goes_back_whatever_layer_is_active(panel, user, tracks_file):
+    user.analyse(tracks_file)
+    panel.state.select(5)
+    user.viewer.add_shapes()
+    QTest.keyClick(user.canvas, Qt.Key.Key_B)
+    labels = user.viewer.add_labels(np.zeros((9, 9), int))
+    QTest.keyClick(user.canvas, Qt.Key.Key_B)
+    assert panel.state.selected == 3 and not labels.preserve_labels
+    user.viewer.window.remove_dock_widget(panel)
+    assert not labels.keymap
+
+
+@pytest.mark.parametrize("frame", [10**9, -(10**10)])
+def test_a_frame_beyond_the_slider_gets_a_sentence(frame, panel, user, tmp_path):
+    table = switching_table()
+    table.loc[79, "frame"] = frame
+    table.to_csv(tmp_path / "late.csv", index=False)
+    user.press(panel.data.open, tmp_path / "late.csv")
+    assert f"frame number of {abs(frame):,}" in user.status and not user.viewer.layers
+
+
+def test_a_results_folder_dropped_on_the_canvas_opens(panel, user, tracks_file, tmp_path):
+    napari_uandme.save_result(napari_uandme.analyse(tracks_file), tmp_path / "results")
+    user.drop(user.canvas, tmp_path / "results")
+    assert panel.state.result.segments["track_id"].nunique() == 9

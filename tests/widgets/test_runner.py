@@ -54,3 +54,11 @@ def test_a_failure_is_one_message_and_later_work_goes_on(state, settle, error, w
     settle(state)
     (text, is_error), after = seen
     assert words in text and is_error and after == "next"
+
+
+def test_a_failure_in_showing_the_outcome_is_told_too(state, settle):
+    seen = []
+    state.message.connect(lambda text, _: seen.append(text))
+    state.run(lambda: 0, lambda value: 1 / value, title="Drawing")
+    settle(state)
+    assert seen == ["Drawing failed unexpectedly (ZeroDivisionError: division by zero)."]

@@ -10,6 +10,7 @@ from napari.layers import Layer
 from napari.layers import Tracks as TracksLayer
 
 from napari_uandme.data.results import tracks_of
+from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.andi2020 import is_task_file, task_tracks
 from napari_uandme.io.reading import read_tracks
@@ -20,6 +21,7 @@ from napari_uandme.layers.placement import top_image
 
 PLUGIN, WIDGET = "napari-uandme", "Analyse tracks"
 LARGE_FILE = 3_000_000  # bytes: napari reads on the GUI thread, so larger files go to the panel's worker
+FRAME_LIMIT = 10**9  # napari's time slider counts in 32 bits, across all layers
 NAPARI_CSV = (b"index,axis-0", b"index,shape-type")
 
 
@@ -53,11 +55,21 @@ def read_layer_data(paths: Sequence[Path], image: Layer | None, columns: Any = N
     if len(paths) == 1 and is_task_file(paths[0]):
         return _task_layer_data(paths[0])
     if not any(map(is_result, paths)):
-        return [layer_data(read_tracks(paths, columns=columns), image)]
+        return [layer_data(drawable(read_tracks(paths, columns=columns)), image)]
     if len(paths) > 1:
         raise UandmeError("Open one results folder at a time.")
     result = load_result(paths[0])
-    return [layer_data(tracks_of(result), image, result)]
+    return [layer_data(drawable(tracks_of(result)), image, result)]
+
+
+def drawable(tracks: Tracks) -> Tracks:
+    """The same tracks, if napari's time slider can hold their frames."""
+    if (furthest := tracks.table["frame"].abs().max()) >= FRAME_LIMIT:
+        raise UandmeError(
+            f"{tracks.sources[0]} has a frame number of {furthest:,}, which is beyond napari's time slider: "
+            "check the frame column, or use `uandme analyse`."
+        )
+    return tracks
 
 
 def _task_layer_data(path: Path) -> list[Any]:
@@ -68,7 +80,7 @@ def _task_layer_data(path: Path) -> list[Any]:
 
 
 def is_napari_own(path: Path) -> bool:
-    """Points and Shapes that napari saved, and folders of images, which reach us if we are the default."""
+    """Points and Shapes that napari saved, which reach us if we are the default, and folders of images."""
     if path.is_dir():
         return not is_result(path) and ".geff" not in path.suffixes and not any(path.glob("**/edges"))
     try:

@@ -78,7 +78,7 @@ class Analyses(QObject):
 
         def present(drawing: Drawing) -> None:
             if self._may_leave_for(layer):
-                origin.result = None
+                origin.result, state.saved = None, result
                 used = result.setting("drift"), result.setting("focal_depth"), "process" in result.segments
                 state.set_settings(Settings(state.settings.model, *used))
                 self._present(SAVED, result, drawing, _basis(origin, state.settings))

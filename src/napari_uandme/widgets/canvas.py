@@ -1,6 +1,7 @@
 """Keeps napari's canvas and the state in step: colours, markers, the selected track, clicks and time."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,18 @@ from qtpy.QtCore import QObject, Signal
 
 from napari_uandme.layers.colours import Scale, scale_for
 from napari_uandme.layers.conversion import KEY
-from napari_uandme.layers.drawing import MOST_MARKERS
+from napari_uandme.layers.drawing import DRAWN, MOST_MARKERS
 from napari_uandme.layers.placement import TRANSFORMS, look_at
 from napari_uandme.widgets.state import State
 
+KEYS = {"N": 1, "B": -1}
 CLICK_SLACK = 4  # screen pixels that the mouse may move before a click is a drag
 
 
 class Canvas(QObject):
     painted = Signal()
     track_clicked = Signal()
+    stepped = Signal(int)  # a key asks for the track so many rows further
 
     def __init__(self, state: State) -> None:
         super().__init__(state)
@@ -40,10 +43,23 @@ class Canvas(QObject):
         state.listen(viewer.events.theme, self._mark)
         state.listen(viewer.layers.events, self._layer_changed)
         viewer.mouse_drag_callbacks.append(self._mouse)
+        self._keys = {key: partial(self._step, rows) for key, rows in KEYS.items()}
+        self._key_holders: list[Any] = []
+        state.listen(viewer.layers.selection.events.active, self._bind_keys)
+        state.result_replaced.connect(self._bind_keys)
 
     def close(self) -> None:
+        self._unbind_keys()
         if self._mouse in (callbacks := self._state.viewer.mouse_drag_callbacks):
             callbacks.remove(self._mouse)
+
+    def clear(self) -> None:
+        """Take away every layer that the panel drew, and show the tracks that were beneath."""
+        layers, drawing = self._state.viewer.layers, self._state.drawing
+        for layer in [layer for layer in layers if DRAWN in layer.metadata]:
+            layers.remove(layer)
+        if drawing and drawing.origin is self._state.origin and KEY in drawing.source.metadata:
+            drawing.source.visible = True
 
     def colour_by(self, quantity: str, limits: tuple[float, float] | None = None) -> None:
         self.quantity, self.limits = quantity, limits or self.limits
@@ -67,6 +83,25 @@ class Canvas(QObject):
 
     def zoom_to_selected(self) -> None:
         self._look_at_selected(zoom=True)
+
+    def _bind_keys(self) -> None:
+        """The active layer hears keys before the viewer, and Shapes and Labels have a B of their own."""
+        self._unbind_keys()
+        viewer, active = self._state.viewer, self._state.viewer.layers.selection.active
+        if self._state.result is not None:
+            self._key_holders = [viewer] if active is None else [viewer, active]
+        for holder in self._key_holders:
+            for key, step in self._keys.items():
+                holder.bind_key(key, step, overwrite=True)
+
+    def _unbind_keys(self) -> None:
+        while self._key_holders:
+            keymap = self._key_holders.pop().keymap
+            for key in [key for key, action in keymap.items() if action in self._keys.values()]:
+                del keymap[key]
+
+    def _step(self, rows: int, _holder: object) -> None:
+        self.stepped.emit(rows)
 
     def _replace(self) -> None:
         state = self._state

@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QSpinBox, QWi
 
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.movies import Movie
+from napari_uandme.layers.drawing import DRAWN
 from napari_uandme.layers.placement import placement_of
 from napari_uandme.tracking.detection import Detection, find_spots, with_polarity
 from napari_uandme.widgets.parts import Choice, row, text_label, tooltip
@@ -146,7 +147,7 @@ class SpotFinder(QWidget):
                 name="Spots found (preview)",
                 face_color="transparent",
                 border_color="#ffb000",
-                metadata={"uandme_preview": image.unique_id},
+                metadata={DRAWN: True, "uandme_preview": image.unique_id},
                 **placement_of(image),
             )
             self.rings.editable = False

@@ -13,7 +13,7 @@ from napari_uandme.data.results import Result, tracks_of
 from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.reading import MOVIE_SUFFIXES, SUFFIXES, UnknownColumns, UnlinkedDetections
-from napari_uandme.layers.contributions import is_napari_own, read_layer_data, sample_layer_data
+from napari_uandme.layers.contributions import drawable, is_napari_own, read_layer_data, sample_layer_data
 from napari_uandme.layers.conversion import layer_data, make_layer
 from napari_uandme.layers.placement import show_whole, top_image
 from napari_uandme.widgets.column_mapping import ask_columns
@@ -58,6 +58,7 @@ class Opener(QObject):
                 failed=partial(self._open_with_napari, path),  # perhaps a still image
             )
         if others:
+            self._state.opened += others
             self._read(others)
 
     def open_sample(self, key: str) -> None:
@@ -102,10 +103,12 @@ class Opener(QObject):
             self._state.complain(str(error))
 
     def _offer_tracks(self, tracks: Tracks) -> None:
-        self._add(lambda image: [layer_data(tracks, image)], "Drawing the tracks")
+        self._add(lambda image: [layer_data(drawable(tracks), image)], "Drawing the tracks")
 
     def _offer_result(self, result: Result) -> None:
-        self._add(lambda image: [layer_data(tracks_of(result), image, result)], "Drawing the tracks")
+        self._add(
+            lambda image: [layer_data(drawable(tracks_of(result)), image, result)], "Drawing the tracks"
+        )
 
     def _add(self, describe: Callable[[Any], list[Any]], title: str, failed: Callable | None = None) -> None:
         """`describe` gets the top image once its turn comes, after any movies opened with it."""

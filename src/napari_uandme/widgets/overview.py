@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 from qtpy.QtWidgets import QLabel
 
+from napari_uandme.data.fields import settings_of
 from napari_uandme.data.results import Result
+from napari_uandme.data.settings import Options
 from napari_uandme.reports.plots import colour_of
 from napari_uandme.reports.population_plots import distribution_plot, drift_plot, plane_plot
 from napari_uandme.review.filters import ANY
@@ -150,8 +152,11 @@ def _camera(result: Result) -> str:
         ("focal_depth", "Focal depth", length),
     ]
     origins = {name: ORIGINS.get(entry["origin"]) for name, entry in result.run["settings"].items()}
-    return "\n".join(
+    lines = [
         f"{title}: {value:.3g} {unit}, {origins[name] or 'of unknown origin'}."
         for name, title, unit in settings
         if (value := result.setting(name)) is not None
-    )
+    ]
+    if device := result.setting("device"):
+        lines.append(f"Device: {settings_of(Options)['device'].about.titles.get(device, device)}.")
+    return "\n".join(lines)

@@ -1,14 +1,16 @@
 """The dock: a status line, what the canvas shows, and one tab for each step of the work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from napari import Viewer
 from qtpy.QtCore import QCoreApplication, QEvent, QObject, QRect, QSize, Qt
-from qtpy.QtWidgets import QFrame, QScrollArea, QTabWidget, QWidget
+from qtpy.QtWidgets import QFrame, QMainWindow, QScrollArea, QTabWidget, QWidget
 
+from napari_uandme.layers.contributions import is_napari_own
+from napari_uandme.layers.napari_internals import guard_closing
 from napari_uandme.widgets import explore
 from napari_uandme.widgets.analyses import Analyses
 from napari_uandme.widgets.canvas import Canvas
@@ -26,7 +28,6 @@ from napari_uandme.widgets.status_bar import StatusBar
 
 WIDTH = 410
 ROOMY_WINDOW = QSize(1400, 850)
-KEYS = {"N": 1, "B": -1}
 
 
 class Panel(QWidget):
@@ -86,11 +87,9 @@ class Panel(QWidget):
         self.analyses.presented.connect(self._presented)
         self.canvas.track_clicked.connect(self._track_clicked)
         self.opener.linking_needed.connect(self._offer_linking)
-        keys = {key: partial(self._step, rows) for key, rows in KEYS.items()}
-        for key, step in keys.items():
-            state.viewer.bind_key(key, step, overwrite=True)
+        self.canvas.stepped.connect(self._step)
         # No bound method of ours: `destroyed` comes when the widget is gone.
-        self._release = partial(_release, state, self.canvas, self.finetune, list(keys.values()))
+        self._release = partial(_release, state, self.canvas, self.finetune)
         self.destroyed.connect(self._release)
         if application := QCoreApplication.instance():
             application.aboutToQuit.connect(self.finetune.abandon)
@@ -129,47 +128,73 @@ class Panel(QWidget):
         self.show_page(self.data)
         self.data.linking.unfold()
 
-    def _step(self, rows: int, _viewer: Viewer) -> None:
-        if self.state.result is not None:
-            self.show_page(self.inspector)
-            self.inspector.list.step(rows)
+    def _step(self, rows: int) -> None:
+        self.show_page(self.inspector)
+        self.inspector.list.step(rows)
+
+    def _may_close(self, *, quitting: bool = False) -> bool:
+        """Whoever quits napari expects a result to go, and can make it again; not so with the panel's ×."""
+        state = self.state
+        if state.unsaved_edits:
+            question, action = "Your edits are not saved.", "Discard my edits"
+        elif self.finetune.tuning:
+            question, action = "Fine-tuning has not finished.", "Abandon it"
+        elif not quitting and (state.runner.busy or state.result is not state.saved):
+            question, action = "The analysis is not saved.", "Discard it"
+        else:
+            return True
+        return confirm(self, f"{question} Close all the same?", action)
 
     def sizeHint(self) -> QSize:
         return QSize(WIDTH, 2000)
 
     def dragEnterEvent(self, event: Any) -> None:
-        if any(url.isLocalFile() for url in event.mimeData().urls()):
+        if _dropped(event):
             event.acceptProposedAction()
 
     def dropEvent(self, event: Any) -> None:
-        self.open([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
+        self.open(_dropped(event))
         event.acceptProposedAction()
 
     def showEvent(self, event: Any) -> None:
+        if dock := self.parent():
+            guard_closing(dock, self._may_close)
         if window := self.window():
-            window.installEventFilter(self)
+            for widget in (window, *filter(QWidget.acceptDrops, window.findChildren(QWidget))):
+                widget.installEventFilter(self)
 
-    def eventFilter(self, window: QObject | None, event: Any) -> bool:
-        """The user is closing napari. A script's `viewer.close()` removes the layers first."""
-        closing = event.type() == QEvent.Type.Close and self.state.unsaved_edits
-        closing = closing and (event.spontaneous() or bool(self.state.viewer.layers))
-        if closing and not confirm(self, "Your edits are not saved. Close all the same?", "Discard my edits"):
-            event.ignore()
-            return True
+    def eventFilter(self, widget: QObject | None, event: Any) -> bool:
+        """Takes our folders wherever they are dropped, and hears that the user is closing napari."""
+        if event.type() == QEvent.Type.Drop and self.parent() is not None:
+            paths = _dropped(event)
+            if paths and all(path.is_dir() and not is_napari_own(path) for path in paths):
+                self.dropEvent(event)
+                return True
+        if (
+            event.type() == QEvent.Type.Close
+            and isinstance(widget, QMainWindow)
+            and self.parent() is not None
+        ):
+            by_user = event.spontaneous() or bool(self.state.viewer.layers)  # a script's close() clears them
+            if by_user and not self._may_close(quitting=True):
+                event.ignore()
+                return True
         return False
 
     def changeEvent(self, event: Any) -> None:
         if event.type() == QEvent.Type.ParentChange and self.parent() is None:  # the dock was closed
             self._release()
+            self.canvas.clear()
 
 
-def _release(state: State, canvas: Canvas, finetune: FineTunePage, keys: list[Callable], *_: object) -> None:
+def _dropped(event: Any) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+
+
+def _release(state: State, canvas: Canvas, finetune: FineTunePage, *_: object) -> None:
     finetune.abandon()
     canvas.close()
     state.close()
-    keymap = state.viewer.keymap
-    for key in [key for key, action in keymap.items() if action in keys]:
-        del keymap[key]
 
 
 def _scrolling(page: QWidget) -> QScrollArea:

@@ -116,8 +116,11 @@ class Runner(QObject):
 
     def _deliver(self, task: Task, value: Any, error: Exception | None) -> None:
         if error is None:
-            if task.done:
-                task.done(value)
+            try:
+                if task.done:
+                    task.done(value)
+            except Exception as later:
+                self._deliver(task, None, later)
         elif isinstance(error, UandmeError):
             if task.failed:
                 task.failed(error)

@@ -1,13 +1,17 @@
 """Export the segment table, or save the whole analysis."""
 
+from functools import partial
 from pathlib import Path
 
+import pandas as pd
 from qtpy.QtWidgets import QWidget
 
 from napari_uandme.data.results import Result
+from napari_uandme.io.overlap import check_apart
 from napari_uandme.io.result_folder import is_result, save_result
 from napari_uandme.io.writing import write_table
 from napari_uandme.review.export import segment_table
+from napari_uandme.review.saved_edits import with_saved_edits
 from napari_uandme.widgets.parts import ask_save_path, button, column, confirm, row
 from napari_uandme.widgets.state import State
 from napari_uandme.widgets.wording import counted
@@ -41,7 +45,7 @@ class SavingBar(QWidget):
                 counted(total, "segment") if shown == total else f"the {shown:,} shown of {total:,} segments"
             )
             state.run(
-                lambda: write_table(segment_table(result, selection), path),
+                lambda: export_table(state, segment_table(result, selection), path),
                 lambda _: state.say(f"Exported {count} to {path.name}."),
                 title="Exporting",
                 firm=True,
@@ -58,13 +62,34 @@ class SavingBar(QWidget):
             return
         # A file dialog steps into a folder that exists, so the name may lie inside the earlier results.
         folder = folder.parent if is_result(folder.parent) else folder
-        replaces = is_result(folder)
-        if replaces and not confirm(self, f"Replace the results in {folder.name}?", "Replace"):
+        if not is_result(folder):
+            self._write(result, folder, overwrite=False)
+        elif confirm(self, f"Replace the results in {folder.name}?", "Replace"):
+            found = partial(self._replace, result, folder)
+            state.run(lambda: with_saved_edits(result, folder), found, title="Saving", firm=True)
+
+    def _replace(self, shown: Result, folder: Path, found: tuple[Result, int]) -> None:
+        result, lost = found
+        question = f"{folder.name} holds {counted(lost, 'hand edit')} that this result lacks. Replace it all the same?"
+        if lost and not confirm(self, question, "Discard the saved edits"):
             return
+        if result is not shown and self._state.result is shown:
+            self._state.edit_result(result)
+        self._write(result, folder, overwrite=True)
+
+    def _write(self, result: Result, folder: Path, *, overwrite: bool) -> None:
+        state = self._state
         state.folder = folder.parent
 
         def saved(_: None) -> None:
             state.unsaved_edits &= state.result is not result
+            state.saved = result
             state.say(f"Saved {folder.name}. Drop that folder here to reopen it.")
 
-        state.run(lambda: save_result(result, folder, overwrite=replaces), saved, title="Saving", firm=True)
+        state.run(lambda: save_result(result, folder, overwrite), saved, title="Saving", firm=True)
+
+
+def export_table(state: State, table: pd.DataFrame, path: Path) -> None:
+    """Write over whatever the user agreed to in the system's dialog, except the tracks that were opened."""
+    check_apart(path, state.opened, state.drawing and state.drawing.source.source.path)
+    write_table(table, path)

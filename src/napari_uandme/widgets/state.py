@@ -73,10 +73,12 @@ class State(QObject):
         self.origin: Origin | None = None
         self.detections: Detections | None = None  # spots that were opened and still need linking
         self.folder = Path()  # where file dialogs start
+        self.opened: list[Path] = []
         self.settings = Settings()
         self.result: Result | None = None
         self.drawing: Drawing | None = None  # the layers that show `result`
         self.unsaved_edits = False
+        self.saved: Result | None = None
         self.shown = np.zeros(0, bool)  # for each row of result.segments
         self.filter = Filter()
         self.selected: int | None = None

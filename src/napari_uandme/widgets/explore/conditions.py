@@ -8,6 +8,7 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QFileDialog, QScrollArea, QWidget
 
 from napari_uandme.comparison.sheet import read_sheet, write_sheet
+from napari_uandme.io.overlap import check_apart
 from napari_uandme.io.reading import SUFFIXES
 from napari_uandme.io.result_folder import load_result
 from napari_uandme.jobs import Job
@@ -103,7 +104,7 @@ class ConditionsSection(QWidget):
             )
 
     def _run(self) -> None:
-        sheet, settings, selection = self.table.sheet(), self._state.settings, self._state.filter
+        sheet, selection = self.table.sheet(), self._state.filter
         if selection != Filter() and not confirm(
             self, f"Only segments that pass the filter will be compared: {selection.describe()}.", "Compare"
         ):
@@ -115,7 +116,8 @@ class ConditionsSection(QWidget):
         def work() -> "Job[Comparison]":
             from napari_uandme.comparison.conditions import compare
 
-            return compare(sheet, out, settings.options(), selection=selection, overwrite=True)
+            check_apart(out, list(sheet["regions"]))
+            return compare(sheet, out, selection=selection, overwrite=True)
 
         self._state.run(work, lambda comparison: self._compared(comparison, out), title="Comparing")
 

@@ -8,6 +8,7 @@ from napari.layers import Image, Labels, Layer, Points, Shapes
 from qtpy.QtCore import QObject
 
 from napari_uandme.data.results import Result
+from napari_uandme.layers.drawing import DRAWN
 from napari_uandme.layers.placement import linear_map
 from napari_uandme.reports.plots import Picture
 from napari_uandme.review import region_shapes
@@ -65,7 +66,7 @@ def add_map(picture: Picture, state: State, result: Result) -> None:
         scale=(picture.square, picture.square),
         translate=picture.origin,
         opacity=0.85,
-        metadata={MAP: picture.label},
+        metadata={DRAWN: True, MAP: picture.label},
         **_in_plane(state, result),
     )
     layers.append(layer)
@@ -115,7 +116,7 @@ class Borders(QObject):
             text={"string": "{name}", "color": "white", "size": 9},
             edge_color="white",
             edge_width=float(np.ptp(np.concatenate(rings), axis=0).max()) / 300,
-            metadata={BORDERS: True},
+            metadata={DRAWN: True, BORDERS: True},
             **_in_plane(state, result),
         )
         layer.editable = False

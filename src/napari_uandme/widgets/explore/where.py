@@ -10,7 +10,6 @@ from qtpy.QtWidgets import QFileDialog
 from napari_uandme.comparison.cells import measures, region_summary
 from napari_uandme.data.results import Result
 from napari_uandme.errors import UandmeError
-from napari_uandme.io.writing import write_table
 from napari_uandme.reports.figures import data_path, save_plot
 from napari_uandme.reports.maps import map_plot, map_quantities, quantity_map
 from napari_uandme.review import regions
@@ -29,6 +28,7 @@ from napari_uandme.widgets.parts import (
     text_label,
 )
 from napari_uandme.widgets.plot_area import KINDS
+from napari_uandme.widgets.saving import export_table
 from napari_uandme.widgets.state import State
 from napari_uandme.widgets.table_view import TableView
 
@@ -118,7 +118,9 @@ class WhereSection(Computed):
         if path := ask_save_path(
             self, "Export the regions", self.state.folder / "regions.csv", "CSV (*.csv)"
         ):
-            self.state.run(lambda: write_table(table, path), lambda _: self.state.say(f"Saved {path.name}."))
+            self.state.run(
+                lambda: export_table(self.state, table, path), lambda _: self.state.say(f"Saved {path.name}.")
+            )
 
     def _map_arguments(self) -> tuple | None:
         state = self.state
