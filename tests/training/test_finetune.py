@@ -15,8 +15,8 @@ from napari_uandme.network.model_file import read_model, read_record
 from napari_uandme.network.neighbours import nearest_steps
 from napari_uandme.network.suitability import fingerprint
 from napari_uandme.training import tuning_data
-from napari_uandme.training.examples import Told
-from napari_uandme.training.matching import Match, Yardstick
+from napari_uandme.training.examples import Acquisition
+from napari_uandme.training.matching import Match, Moments
 from napari_uandme.training.twin import Twin, first_guesses, likely_mechanisms
 from napari_uandme.training.worker import Tuning
 
@@ -32,10 +32,10 @@ def test_matching_recovers_the_rate_that_missed_visits_hide():
     result, steps = uandme.analyse(table, precision=0.1, exposure=0), as_steps(table)
     encoder = Encoder.of(steps, nearest_steps(steps), 0.1, 0)
     match = Match(Twin.of(first_guesses(result, encoder, "multi_state")[0]))
-    yardstick = Yardstick(Model.load().network, encoder, Told(0.1, 0, False))
+    moments = Moments(Model.load().network, encoder, Acquisition(0.1, 0, False))
     assert 1 - np.diag(match.twin.experiment().transitions).mean() < 0.075
     for _ in range(4):
-        finish(match.improve(yardstick, rng))
+        finish(match.improve(moments, rng))
     assert 1 - np.diag(match.twin.experiment().transitions).mean() == pytest.approx(0.1, rel=0.2)
 
 

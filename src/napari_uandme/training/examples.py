@@ -31,8 +31,8 @@ LOSS_WEIGHTS = {
 
 
 @dataclass(frozen=True)
-class Told:
-    """What the network is told about an experiment."""
+class Acquisition:
+    """What is known of how the tracks were recorded, on which the network is conditioned."""
 
     precision: float | None
     exposure: float | None
@@ -40,24 +40,24 @@ class Told:
     neighbours: bool = True
 
 
-def as_told(steps: StepArrays, told: Told, rng: np.random.Generator) -> StepArrays:
+def as_reported(steps: StepArrays, known: Acquisition, rng: np.random.Generator) -> StepArrays:
     """Hide from the network the errors that a user would not know."""
     reported = steps.noise * np.exp(rng.normal(0, 0.2, (len(steps.noise), 1)))
-    return replace(steps, noise=reported if told.point_errors else np.ones_like(reported))
+    return replace(steps, noise=reported if known.point_errors else np.ones_like(reported))
 
 
-def encode(simulation: Simulation, told: Told, rng: np.random.Generator) -> Encoder:
-    steps = as_told(simulation.steps, told, rng)
-    nearest = nearest_steps(steps) if told.neighbours else np.full(len(steps), -1)
-    return Encoder.of(steps, nearest, told.precision, told.exposure)
+def encode(simulation: Simulation, known: Acquisition, rng: np.random.Generator) -> Encoder:
+    steps = as_reported(simulation.steps, known, rng)
+    nearest = nearest_steps(steps) if known.neighbours else np.full(len(steps), -1)
+    return Encoder.of(steps, nearest, known.precision, known.exposure)
 
 
-def example(experiment: Experiment, told: Told, rows: int, rng: np.random.Generator) -> Batch | None:
+def example(experiment: Experiment, known: Acquisition, rows: int, rng: np.random.Generator) -> Batch | None:
     """About `rows` steps of one field of view, or None if it came out empty."""
     simulation = simulate(experiment, rng)
     if len(simulation.steps) < 20:
         return None
-    encoder, bounds = encode(simulation, told, rng), simulation.steps.bounds
+    encoder, bounds = encode(simulation, known, rng), simulation.steps.bounds
     order = rng.permutation(len(bounds) - 1)
     chosen = order[: np.searchsorted(np.cumsum(np.diff(bounds)[order]), rows) + 1]
     index = ranges(bounds[chosen], bounds[chosen + 1])
@@ -91,14 +91,14 @@ def generalist_batch(rng: np.random.Generator, rows: int = 8000) -> Batch:
     def draw() -> Batch | None:
         experiment = random_experiment(rng)
         camera = experiment.camera
-        told = Told(
+        known = Acquisition(
             precision=np.exp(rng.normal(0, 0.15) * (camera.point_spread > 0)) if rng.random() < 0.5 else None,
             exposure=camera.exposure if rng.random() < 0.6 else None,
             point_errors=camera.point_spread > 0 and rng.random() < 0.3,
             neighbours=rng.random() < 0.9,
         )
         size = rng.integers(20, 500) if rng.random() < 0.15 else FULL_CONTEXT * rng.uniform(0.55, 1) ** 3
-        return example(experiment, told, int(size), rng)
+        return example(experiment, known, int(size), rng)
 
     return fill_batch(draw, rows)
 

@@ -35,9 +35,16 @@ from napari_uandme.simulation.camera import simulate
 from napari_uandme.simulation.experiment import Experiment
 from napari_uandme.training import scores
 from napari_uandme.training.budget import Budget
-from napari_uandme.training.examples import Told, as_told, example, fill_batch, generalist_batch, losses
+from napari_uandme.training.examples import (
+    Acquisition,
+    as_reported,
+    example,
+    fill_batch,
+    generalist_batch,
+    losses,
+)
 from napari_uandme.training.loop import Trainer, learning_rate
-from napari_uandme.training.matching import Match, Yardstick
+from napari_uandme.training.matching import Match, Moments
 from napari_uandme.training.tuning_data import in_frames, tuning_sample
 from napari_uandme.training.twin import Twin, first_guesses, likely_mechanisms
 
@@ -60,7 +67,7 @@ class Lessons:
     """The simulations to learn from."""
 
     twins: list[Twin]
-    told: Told
+    known: Acquisition
 
     def experiment(self, rng: np.random.Generator) -> Experiment:
         twin = self.twins[rng.integers(len(self.twins))]
@@ -70,7 +77,7 @@ class Lessons:
         def draw() -> Batch | None:
             experiment = self.experiment(rng)
             fewer = replace(experiment, particles=experiment.particles // 2)
-            return example(fewer, self.told, ROWS, rng)
+            return example(fewer, self.known, ROWS, rng)
 
         return fill_batch(draw, ROWS // 2)
 
@@ -106,18 +113,18 @@ def _tune(
     result = yield from analyse(framed, options)
     setup, calibration = Setup.of(result), framed.calibration
     steps = steps_of(result.points, result.point_bounds, setup.error_scales)
-    told = Told(calibration.precision, calibration.exposure_share, bool(setup.error_scales[0]))
+    known = Acquisition(calibration.precision, calibration.exposure_share, bool(setup.error_scales[0]))
     generalist = Model.load(None, options.device).network
     quiet = _seldom_changes(result)
 
-    matches = yield from _match(result, steps, generalist, told, budget, rng)
-    lessons = Lessons([match.twin for match in matches], told)
+    matches = yield from _match(result, steps, generalist, known, budget, rng)
+    lessons = Lessons([match.twin for match in matches], known)
     held_out = [simulate(lessons.experiment(rng), rng) for _ in range(4)]
-    held_out = [replace(each, steps=as_told(each.steps, told, rng)) for each in held_out]
+    held_out = [replace(each, steps=as_reported(each.steps, known, rng)) for each in held_out]
     exam = [lessons.batch(rng) for _ in range(12)]
 
     def read(network: UNet, steps: StepArrays) -> Prediction:
-        return finish(predict(network, steps, told.precision, told.exposure))
+        return finish(predict(network, steps, known.precision, known.exposure))
 
     def examine(network: UNet) -> tuple[dict[str, float], int]:
         """Its scores, and the change points that it finds in quiet data."""
@@ -173,18 +180,23 @@ def _seldom_changes(result: Result) -> bool:
 
 
 def _match(
-    result: Result, steps: StepArrays, network: UNet, told: Told, budget: Budget, rng: np.random.Generator
+    result: Result,
+    steps: StepArrays,
+    network: UNet,
+    known: Acquisition,
+    budget: Budget,
+    rng: np.random.Generator,
 ) -> Job[list[Match]]:
     """The twins that fit, best first. Rivals that fall clearly behind are dropped along the way."""
-    encoder = Encoder.of(steps, nearest_steps(steps), told.precision, told.exposure)
-    yardstick = Yardstick(network, encoder, told)
+    encoder = Encoder.of(steps, nearest_steps(steps), known.precision, known.exposure)
+    moments = Moments(network, encoder, known)
     mechanisms = likely_mechanisms(result.run["mechanisms"])
     guesses = [guess for mechanism in mechanisms for guess in first_guesses(result, encoder, mechanism)]
     matches = [Match(Twin.of(guess)) for guess in guesses or first_guesses(result, encoder, "single_state")]
     rounds = MATCHING_ROUNDS if budget.steps is None else min(budget.steps // 25 + 1, MATCHING_ROUNDS)
     for done in range(1, rounds + 1):
         for match in matches:
-            yield from match.improve(yardstick, rng)
+            yield from match.improve(moments, rng)
         matches.sort(key=lambda match: match.misfit)
         if done >= 3:
             matches = [m for m in matches if m.misfit <= matches[0].misfit * (1.15 + 3 / done**1.5)]

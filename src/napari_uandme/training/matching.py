@@ -1,4 +1,4 @@
-"""Turn a twin's dials until its tracks have the statistics of the user's.
+"""Fit a twin's dials θ to the user's tracks by the method of simulated moments.
 
 Both pass through the same network, so the visits that it misses, and its other biases, cancel out.
 """
@@ -19,7 +19,7 @@ from napari_uandme.network.prediction import BATCH, summarise
 from napari_uandme.network.unet import UNet
 from napari_uandme.simulation.camera import simulate
 from napari_uandme.simulation.experiment import Experiment
-from napari_uandme.training.examples import Told, as_told
+from napari_uandme.training.examples import Acquisition, as_reported
 from napari_uandme.training.twin import ROWS, Twin
 
 STAGE = "Matching the simulation to your tracks"
@@ -29,11 +29,11 @@ PULL = 0.04  # of the first guess on each dial
 LARGEST_TURN = 2.5
 
 
-class Yardstick:
-    """Measures simulations against the data, in units of one simulation's sampling error."""
+class Moments:
+    """The data's mean statistics m, and the sampling covariance Σ of one simulation's, m(θ)."""
 
-    def __init__(self, network: UNet, encoder: Encoder, told: Told) -> None:
-        self.network, self.encoder, self.told = network, encoder, told
+    def __init__(self, network: UNet, encoder: Encoder, known: Acquisition) -> None:
+        self.network, self.encoder, self.known = network, encoder, known
         self.summaries, output = summarise(network, encoder)
         log_K = output[:, unet.LOG_K].cpu().numpy()
         moving = output[:, unet.KIND].argmax(dim=1).cpu().numpy() != IMMOBILE
@@ -48,9 +48,9 @@ class Yardstick:
         values, vectors = np.linalg.eigh(covariance + np.diag(trust * np.diag(covariance) + 3e-4**2))
         self.whiten = vectors / np.sqrt(values)
 
-    def shortfall(self, experiment: Experiment, rng: np.random.Generator) -> np.ndarray | None:
-        """The data's statistics less those of one simulation, or None if that came out empty."""
-        steps = as_told(simulate(experiment, rng).steps, self.told, rng)
+    def residual(self, experiment: Experiment, rng: np.random.Generator) -> np.ndarray | None:
+        """r = Σ^(-1/2) (m − m(θ)) for one simulation, or None if that came out empty."""
+        steps = as_reported(simulate(experiment, rng).steps, self.known, rng)
         if len(steps) < 20:
             return None
         sums, lengths = self._sums(replace(self.encoder, steps=steps, nearest=nearest_steps(steps)))
@@ -96,13 +96,13 @@ class Yardstick:
 
 @dataclass(eq=False)
 class Match:
-    """Gauss-Newton, with slopes from a regression on simulations at randomly turned dials."""
+    """Gauss-Newton on |r|² + PULL |θ|², with slopes regressed from simulations at randomly turned dials."""
 
     twin: Twin
-    misfit: float = np.inf  # mean squared shortfall
+    misfit: float = np.inf  # mean squared residual
     history: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)
 
-    def improve(self, yardstick: Yardstick, rng: np.random.Generator) -> Job[None]:
+    def improve(self, moments: Moments, rng: np.random.Generator) -> Job[None]:
         count = len(self.twin.dials)
         turns = (
             np.linalg.qr(rng.normal(size=(count, count)))[0]
@@ -111,22 +111,22 @@ class Match:
         )
         turns = np.vstack([turns, -turns.sum(axis=0) / np.sqrt(count), np.zeros((3, count))])
         trials = list(zip(map(self.twin.experiment, turns), rng.spawn(len(turns)), strict=True))
-        found = yield from in_parallel(STAGE, lambda trial: yardstick.shortfall(*trial), trials)
+        found = yield from in_parallel(STAGE, lambda trial: moments.residual(*trial), trials)
         if any(each is None for each in found):
             self.misfit = np.inf
             return
-        shortfalls = np.array(found)
-        self.history.append((turns - turns.mean(axis=0), shortfalls - shortfalls.mean(axis=0)))
+        residuals = np.array(found)
+        self.history.append((turns - turns.mean(axis=0), residuals - residuals.mean(axis=0)))
         memory = 0.75 ** np.arange(len(self.history))[::-1]
         x, y = (
             np.vstack([m * past[i] for m, past in zip(memory, self.history, strict=True)]) for i in (0, 1)
         )
         slopes = -np.linalg.lstsq(x, y, rcond=None)[0]
-        shortfall = shortfalls[-3:].mean(axis=0)
+        residual = residuals[-3:].mean(axis=0)
         turn = np.linalg.solve(
-            slopes @ slopes.T + PULL * np.eye(count), slopes @ shortfall - PULL * self.twin.dials
+            slopes @ slopes.T + PULL * np.eye(count), slopes @ residual - PULL * self.twin.dials
         )
         turn *= min(1, LARGEST_TURN / np.abs(turn).max(), 6 / len(self.history))
-        misfit = float(np.mean((shortfall - turn @ slopes) ** 2))
+        misfit = float(np.mean((residual - turn @ slopes) ** 2))
         self.misfit = min(self.misfit * 0.5 + misfit * 0.5, 1.3 * misfit)  # one round's figure is noisy
         self.twin = replace(self.twin, dials=self.twin.dials + turn)
