@@ -11,7 +11,7 @@ from napari_uandme.data.steps import StepArrays
 
 WINDOW = 9  # steps seen by each learned filter
 SPANS = (2, 4, 8, 16)  # steps averaged on each side of a point
-ENERGIES, PLAIN, CONDITIONS = 15, 14, 11  # channels
+ENERGIES, PLAIN = 15, 14  # channels
 CHI2_DECILE = (0.0158, 0.2107)  # the tenth percentile of chi-squared with one and two degrees of freedom
 FULL_CONTEXT = 3000  # steps; training shows no more of one experiment at a time
 
@@ -25,7 +25,7 @@ class Features(NamedTuple):
     floor: np.ndarray  # (rows, 1) added to squared lengths before the logarithm
     lengths: np.ndarray  # (stretches,)
     group_sizes: np.ndarray  # (experiments,) stretches in each
-    conditions: np.ndarray  # (experiments, CONDITIONS)
+    conditions: np.ndarray  # (experiments, conditions)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -37,6 +37,22 @@ class Features(NamedTuple):
         return cls(*map(np.concatenate, zip(*padded, strict=True)))
 
 
+class Conditions(NamedTuple):
+    """What the network is told of a whole experiment, in the order in which it reads them."""
+
+    is_1d: bool
+    is_3d: bool
+    exposure_known: bool
+    exposure: float
+    precision_known: bool
+    log_precision: float
+    log_floor: float
+    log_axial_scale: float
+    point_errors: bool
+    log_context: float
+    constant: float = 1
+
+
 @dataclass(frozen=True, eq=False)
 class Encoder:
     """Turns stretches of one experiment's steps into features."""
@@ -45,7 +61,7 @@ class Encoder:
     nearest: np.ndarray  # see `nearest_steps`
     scale: np.ndarray  # (dimensions,) a typical step along each axis: the network's unit of length
     floor: float
-    conditions: np.ndarray
+    conditions: Conditions
 
     @classmethod
     def of(
@@ -58,7 +74,7 @@ class Encoder:
         axial = _typical(squares[:, 2:])[0] if dims == 3 else typical
         floor = max(0.02 * slow / typical, 1e-10)
         relative_precision = 0 if precision is None else np.log(max(precision**2 / typical, floor / 10)) / 4
-        conditions = [
+        conditions = Conditions(
             dims == 1,
             dims == 3,
             exposure is not None,
@@ -68,16 +84,17 @@ class Encoder:
             np.log(floor) / 4 + 1,
             np.clip(np.log(axial / typical) / 2, -2, 2),
             bool((steps.noise[::stride] != 1).any()),
-            np.log(min(len(steps), FULL_CONTEXT) / FULL_CONTEXT) / 2,
-            1,
-        ]
+            _log_context(len(steps)),
+        )
         scale = np.sqrt([typical, typical, axial][:dims])
-        return cls(steps, nearest, scale, floor, np.array([conditions], np.float32))
+        return cls(steps, nearest, scale, floor, conditions)
 
     def with_exposure(self, exposure: float) -> Self:
-        conditions = self.conditions.copy()
-        conditions[:, 2:4] = True, exposure
-        return replace(self, conditions=conditions)
+        return replace(self, conditions=self.conditions._replace(exposure_known=True, exposure=exposure))
+
+    def with_context(self, steps: int) -> Self:
+        """For a summary of only so many of its steps."""
+        return replace(self, conditions=self.conditions._replace(log_context=_log_context(steps)))
 
     def features(self, starts: np.ndarray, ends: np.ndarray) -> Features:
         """Of the stretches of steps starts[i]:ends[i], each within one track."""
@@ -89,10 +106,12 @@ class Encoder:
         # One stretch's steps, and their running totals of energy, product with the last step, and each axis.
         scratch = np.empty((longest, dims)), np.zeros((longest + 1, 2 + dims))
         _fill(windows, energies, plain, starts, ends, *arrays, self.scale * dims**0.5, self.floor, *scratch)
-        floor = np.full((rows, 1), self.floor, np.float32)
-        return Features(
-            windows, energies, plain, floor, ends - starts, np.array([len(starts)]), self.conditions
-        )
+        floor, conditions = np.full((rows, 1), self.floor, np.float32), np.array([self.conditions], "f4")
+        return Features(windows, energies, plain, floor, ends - starts, np.array([len(starts)]), conditions)
+
+
+def _log_context(steps: int) -> float:
+    return np.log(min(steps, FULL_CONTEXT) / FULL_CONTEXT) / 2
 
 
 def _typical(squares: np.ndarray) -> tuple[float, float]:

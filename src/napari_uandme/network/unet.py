@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import layer_norm, relu
 
 from napari_uandme.data.steps import bounds_of, owners
-from napari_uandme.network.features import CONDITIONS, ENERGIES, PLAIN, WINDOW, Features
+from napari_uandme.network.features import ENERGIES, PLAIN, WINDOW, Conditions, Features
 
 # Columns of the output. Lengths are in the encoder's unit.
 CHANGE, ALPHA, LOG_K, FOREIGN, BOUND, LOG_NOISE = range(6)
@@ -26,7 +26,7 @@ class Shape:
     filters: int = 24
     summary: int = 64
     channels: int = ENERGIES + PLAIN
-    conditions: int = CONDITIONS
+    conditions: int = len(Conditions._fields)
     outputs: int = OUTPUTS
 
 

@@ -14,7 +14,7 @@ from napari_uandme.network import unet
 from napari_uandme.network.features import FULL_CONTEXT, Encoder
 from napari_uandme.network.neighbours import nearest_steps
 from napari_uandme.network.recipe import Batch
-from napari_uandme.simulation.camera import Simulation, simulate
+from napari_uandme.simulation.camera import simulate
 from napari_uandme.simulation.experiment import Experiment
 from napari_uandme.training.curriculum import random_experiment
 
@@ -46,23 +46,18 @@ def as_reported(steps: StepArrays, known: Acquisition, rng: np.random.Generator)
     return replace(steps, noise=reported if known.point_errors else np.ones_like(reported))
 
 
-def encode(simulation: Simulation, known: Acquisition, rng: np.random.Generator) -> Encoder:
-    steps = as_reported(simulation.steps, known, rng)
-    nearest = nearest_steps(steps) if known.neighbours else np.full(len(steps), -1)
-    return Encoder.of(steps, nearest, known.precision, known.exposure)
-
-
 def example(experiment: Experiment, known: Acquisition, rows: int, rng: np.random.Generator) -> Batch | None:
     """About `rows` steps of one field of view, or None if it came out empty."""
     simulation = simulate(experiment, rng)
     if len(simulation.steps) < 20:
         return None
-    encoder, bounds = encode(simulation, known, rng), simulation.steps.bounds
+    steps = as_reported(simulation.steps, known, rng)
+    nearest = nearest_steps(steps) if known.neighbours else np.full(len(steps), -1)
+    encoder, bounds = Encoder.of(steps, nearest, known.precision, known.exposure), steps.bounds
     order = rng.permutation(len(bounds) - 1)
     chosen = order[: np.searchsorted(np.cumsum(np.diff(bounds)[order]), rows) + 1]
     index = ranges(bounds[chosen], bounds[chosen + 1])
-    features = encoder.features(bounds[chosen], bounds[chosen + 1])
-    features.conditions[0, -2] = np.log(min(len(index), FULL_CONTEXT) / FULL_CONTEXT) / 2
+    features = encoder.with_context(len(index)).features(bounds[chosen], bounds[chosen + 1])
     kind, unit = simulation.kind[index], encoder.scale[0] ** 2
     fractional = (kind != MOTOR) & ~simulation.corral[index]
     log_K = np.log(np.maximum(simulation.K[index] / unit, encoder.floor / 10))
