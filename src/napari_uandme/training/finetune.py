@@ -216,7 +216,7 @@ def _train(
     on_loss: Callable[[int, float], object],
 ) -> Job[tuple[UNet, int]]:
     """Until all but `reserve` seconds are spent. Returns the averaged weights and the number of steps."""
-    trainer, seconds, recent = Trainer(network, averaging=0.03, decay=0), budget.seconds_left - reserve, []
+    trainer, seconds, recent = Trainer(network, averaging=0.03), budget.seconds_left - reserve, []
     threads = thread_count() if budget.steps is None else 2  # repeatable on any number of cores
 
     def learn(rng: np.random.Generator) -> tuple[list[Tensor], float | None]:

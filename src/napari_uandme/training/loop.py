@@ -1,79 +1,75 @@
-"""The optimiser: Muon for matrices, Adam for the rest, and a running average of the weights."""
+"""The optimisers, and a running average of the weights."""
 
-from collections import defaultdict
-from copy import deepcopy
+from typing import cast
 
 import torch
 from torch import Tensor, nn
+from torch.optim.swa_utils import AveragedModel
 
 from napari_uandme.network.features import Features
 from napari_uandme.network.unet import UNet, fast_precision
 
 
 class Trainer:
-    """All of its state is tensors, so that a checkpoint is a safetensors file."""
+    """AdamW; or with `muon`, Muon for the matrices. That needs torch 2.9, and fine-tunes no better."""
 
-    def __init__(self, network: UNet, averaging: float, decay: float = 0.05) -> None:
-        self.network, self.average = network, deepcopy(network)
-        self.averaging, self.decay, self.steps = averaging, decay, 0
-        self.weights: list[Tensor] = list(network.parameters())
-        self.momenta = [torch.zeros_like(weight) for weight in self.weights]
-        self.squares = [torch.zeros_like(weight) for weight in self.weights]
-        self.matrices: dict[torch.Size, list[int]] = defaultdict(list)  # alike ones are updated together
-        self.others: list[int] = []
-        self.precision = fast_precision(network.filters.device)
-        for i, weight in enumerate(self.weights):
-            is_matrix = weight.ndim == 2 and min(weight.shape) > 16
-            (self.matrices[weight.shape] if is_matrix else self.others).append(i)
+    def __init__(self, network: UNet, averaging: float, muon: bool = False) -> None:
+        def blend(average: Tensor, weight: Tensor, count: Tensor | int) -> Tensor:
+            return average.lerp(weight, max(averaging, 5 / (int(count) + 5)))
+
+        self.network, self.averaged = network, AveragedModel(network, avg_fn=blend)
+        self.weights = list(network.parameters())
+        matrices = {weight for weight in self.weights if muon and weight.ndim == 2 and min(weight.shape) > 16}
+        others = [weight for weight in self.weights if weight not in matrices]
+        self.optimisers: list[torch.optim.Optimizer] = [
+            torch.optim.AdamW(others, betas=(0.93, 0.99), weight_decay=0)
+        ]
+        if matrices:
+            ordered = [weight for weight in self.weights if weight in matrices]
+            self.optimisers.append(
+                torch.optim.Muon(ordered, weight_decay=0.05, momentum=0.93, adjust_lr_fn="match_rms_adamw")
+            )
+
+    @property
+    def average(self) -> UNet:
+        return cast(UNet, self.averaged.module)
 
     def forward(self, features: Features) -> Tensor:
-        return self.network(features, precision=self.precision)[0]
+        return self.network(features, precision=fast_precision(self.network.filters.device))[0]
 
     def gradients(self, loss: Tensor) -> list[Tensor]:
         return list(torch.autograd.grad(loss, self.weights))
 
     def step(self, gradients: list[Tensor], rate: float) -> None:
-        norm = nn.utils.get_total_norm(gradients)
-        if not norm.isfinite():
-            return
-        self.steps += 1
-        with torch.no_grad():
-            torch._foreach_mul_(gradients, 1 / max(float(norm), 1.0))
-            torch._foreach_lerp_(self.momenta, gradients, 0.07)
-            for shape, members in self.matrices.items():
-                ahead = torch.stack([self.momenta[i].lerp(gradients[i], 0.07) for i in members])
-                updates = _orthogonal(ahead.to(self.precision)).float()
-                for i, update in zip(members, updates, strict=True):
-                    self.weights[i].mul_(1 - rate * self.decay).sub_(
-                        update, alpha=0.2 * rate * max(shape) ** 0.5
-                    )
-            for i in self.others:
-                self.squares[i].lerp_(gradients[i].square(), max(0.01, 1 / self.steps))
-                self.weights[i].addcdiv_(self.momenta[i], self.squares[i].sqrt() + 1e-9, value=-rate)
-            share = max(self.averaging, 5 / (self.steps + 4))
-            torch._foreach_lerp_(list(self.average.parameters()), self.weights, share)
+        for weight, gradient in zip(self.weights, gradients, strict=True):
+            weight.grad = gradient
+        if nn.utils.clip_grad_norm_(self.weights, 1).isfinite():
+            for optimiser in self.optimisers:
+                optimiser.param_groups[0]["lr"] = rate
+                optimiser.step()
+            self.averaged.update_parameters(self.network)
 
     def state(self) -> dict[str, Tensor]:
-        tensors = [*self.weights, *self.momenta, *self.squares, *self.average.parameters()]
-        return {str(i): tensor.detach() for i, tensor in enumerate(tensors)}
+        """All of it is tensors, so that a checkpoint is a safetensors file."""
+        state = nn.ModuleList([self.network, self.averaged]).state_dict()
+        for number, optimiser in enumerate(self.optimisers):
+            for i, moments in optimiser.state_dict()["state"].items():
+                state |= {f"optimiser {number} {i} {name}": value for name, value in moments.items()}
+        return state
 
-    def restore(self, saved: dict[str, Tensor], steps: int) -> None:
-        self.steps = steps
-        for name, tensor in self.state().items():
-            tensor.copy_(saved[name])
+    def restore(self, saved: dict[str, Tensor]) -> None:
+        nn.ModuleList([self.network, self.averaged]).load_state_dict(
+            {k: v for k, v in saved.items() if " " not in k}
+        )
+        states = [optimiser.state_dict() for optimiser in self.optimisers]
+        for _, number, i, name in (key.split() for key in saved if " " in key):
+            states[int(number)]["state"].setdefault(int(i), {})[name] = saved[
+                f"optimiser {number} {i} {name}"
+            ]
+        for optimiser, state in zip(self.optimisers, states, strict=True):
+            optimiser.load_state_dict(state)
 
 
 def learning_rate(peak: float, done: float, warm_up: float) -> float:
     """A short rise, a plateau, and a straight fall over the last 70% of training."""
     return peak * min((done + 1e-4) / warm_up, 1.0, max(1 - done, 0.01) / 0.7)
-
-
-def _orthogonal(x: Tensor) -> Tensor:
-    """Push each matrix's singular values towards one, by the Newton-Schulz iteration of Muon."""
-    if x.shape[1] > x.shape[2]:
-        return _orthogonal(x.mT).mT
-    x = x / (x.norm(dim=(1, 2), keepdim=True) + 1e-12)
-    for _ in range(5):
-        gram = x @ x.mT
-        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
-    return x

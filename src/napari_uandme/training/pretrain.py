@@ -40,12 +40,17 @@ def pretrain(
 ) -> Iterator[dict[str, float]]:
     """Write the model and its checkpoint every so often, yielding the step and the mean losses since the last."""
     torch.manual_seed(seed)
-    trainer = Trainer(UNet(recipe.shape).to(choose_device(device)), averaging=0.003)
+    trainer = Trainer(UNet(recipe.shape).to(choose_device(device)), 0.003, muon=hasattr(torch.optim, "Muon"))
     checkpoint, first = out.with_suffix(".checkpoint"), 0
     if checkpoint.exists():
         saved = load_file(checkpoint)
-        first = int(saved["step"])
-        trainer.restore(saved, first)
+        first = int(saved.pop("step"))
+        try:
+            trainer.restore(saved)
+        except (RuntimeError, IndexError) as error:
+            raise UandmeError(
+                f"{checkpoint} is from another version or task: choose another name."
+            ) from error
     elif out.exists():
         raise UandmeError(f"{out} exists and has no checkpoint to resume from: choose another name.")
     steps = range(first, recipe.steps)
