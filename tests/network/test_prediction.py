@@ -1,12 +1,15 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from made_tracks import as_steps, brownian, filmed, switching
 
+from napari_uandme.data.steps import bounds_of
 from napari_uandme.jobs import finish
 from napari_uandme.network import prediction, unet
 from napari_uandme.network.model import Model, choose_device
 from napari_uandme.network.neighbours import nearest_steps
+from napari_uandme.network.strides import frame_strides
 
 
 @pytest.fixture
@@ -67,3 +70,20 @@ def test_nearest_steps_agree_with_brute_force():
     np.testing.assert_array_equal(
         nearest_steps(steps), np.where(rivals.any(axis=1), distance.argmin(axis=1), -1)
     )
+
+
+@pytest.mark.parametrize("odd_points", [2, 6000])
+def test_a_track_on_consecutive_frames_does_not_change_how_those_on_every_fifth_are_read(network, odd_points):
+    rng, tracks = np.random.default_rng(0), switching()
+    odd = filmed(rng, brownian(rng, np.full((1, odd_points), 0.1))).assign(track_id=999)
+    steps = as_steps(pd.concat([tracks.assign(frame=5 * tracks["frame"]), odd]))
+    found, alone = read(network, steps), read(network, as_steps(tracks))
+    fifth = slice(len(alone.K))
+    assert np.abs(found.change[fifth] - alone.change).sum() < 0.25 * alone.change.sum()
+    assert np.median(found.K[fifth] * 5 ** found.alpha[fifth] / alone.K) == pytest.approx(1, abs=0.2)
+
+
+def test_each_track_has_its_stride_and_a_short_one_follows_the_others():
+    gaps = [[5, 10] * 4, [5] * 9, [10], [], [1], [3] * 8]
+    usual, each = frame_strides(np.concatenate(gaps).astype(int), bounds_of(np.array([*map(len, gaps)])))
+    assert (usual, each.tolist()) == (5, [5, 5, 5, 5, 1, 3])

@@ -12,6 +12,7 @@ from napari_uandme.jobs import Job, Progress, in_parallel, together
 from napari_uandme.network import unet
 from napari_uandme.network.features import Encoder
 from napari_uandme.network.neighbours import nearest_steps
+from napari_uandme.network.strides import frame_strides
 from napari_uandme.network.unet import UNet
 
 BATCH = 6000  # steps; larger batches fall out of a processor's cache
@@ -39,9 +40,11 @@ def predict(
     network: UNet, steps: StepArrays, precision: float | None, exposure: float | None
 ) -> Job[Prediction]:
     """`exposure` is a share of the frame."""
-    stride = int(np.gcd.reduce(steps.gap))  # tracks saved at every nth frame have no gaps
-    nearest = nearest_steps(steps)
-    regular = replace(steps, frame=steps.frame // stride) if stride > 1 else steps
+    stride, strides = frame_strides(steps.gap, steps.bounds)
+    nearest, regular, step_stride = nearest_steps(steps), steps, np.ones(1)
+    if (strides > 1).any():
+        regular = replace(steps, frame=steps.frame // strides[owners(steps.point_bounds)])
+        step_stride = strides[owners(steps.bounds)]
     encoder = Encoder.of(regular, nearest, precision, exposure and exposure / stride)
     yield Progress("Finding change points", 0.05)
     # Blur hides the error's trace in the steps, so its estimate depends on what the exposure is taken to be.
@@ -81,7 +84,7 @@ def predict(
     return Prediction(
         change=values[unet.CHANGE],
         alpha=alpha,
-        K=np.exp(2 * values[unet.LOG_K].astype(float)) * unit**2 / stride**alpha,
+        K=np.exp(2 * values[unet.LOG_K].astype(float)) * unit**2 / step_stride**alpha,
         kind=values[unet.KIND].T,
         foreign=values[unet.FOREIGN],
         partner=np.where(paired, owners(steps.bounds)[nearest], -1).astype(np.int32),

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from napari_uandme.data.steps import ranges
+from napari_uandme.data.steps import owners, ranges
 from napari_uandme.data.tracks import Tracks
+from napari_uandme.network.strides import frame_strides
 
 MOST_POINTS = 300_000
 RUN = 20_000  # points of tracks that lie together in space and time; also the most from one track
@@ -28,10 +29,10 @@ def tuning_sample(tracks: Tracks) -> Tracks:
 def in_frames(tracks: Tracks) -> Tracks:
     """With time counted in frames, or in every nth frame if only those were kept."""
     calibration, gaps = tracks.calibration, np.delete(np.diff(tracks.table["frame"]), tracks.bounds[1:-1] - 1)
-    stride = max(int(np.gcd.reduce(gaps)), 1)
+    stride, strides = frame_strides(gaps, tracks.bounds - np.arange(len(tracks.bounds)))
     exposure = calibration.exposure_share and calibration.exposure_share / stride
     return replace(
         tracks,
-        table=tracks.table.assign(frame=tracks.table["frame"] // stride),
+        table=tracks.table.assign(frame=tracks.table["frame"] // strides[owners(tracks.bounds)]),
         calibration=replace(calibration, frame_interval=None, exposure=exposure),
     )
