@@ -11,6 +11,7 @@ from napari.utils.colormaps.standardize_color import transform_color
 from napari_uandme.data.diffusion import DIFFUSION_TYPES, UNDETERMINED
 from napari_uandme.data.results import Result
 from napari_uandme.data.tracks import Tracks
+from napari_uandme.layers.napari_internals import Paint
 from napari_uandme.reports.plots import GREY, PALETTE, colour_of, label
 from napari_uandme.reports.process_plot import COLOURS as PROCESS_COLOURS
 
@@ -106,21 +107,11 @@ def track_colours(tracks: Tracks, source: str) -> np.ndarray:
     return np.repeat(colours, lengths, axis=0)
 
 
-class _Paint(Colormap):
-    """Gives back the colours that it holds: napari would rescale a feature from its least to its greatest."""
-
-    def map(self, values: Any) -> np.ndarray:
-        colours = self.__dict__["vertices"]
-        return colours if len(colours) == len(values) else np.ones((len(values), 4))
-
-
 def painted(colours: np.ndarray, features: dict[str, np.ndarray] | None = None) -> dict[str, Any]:
     """Keyword arguments for a Tracks layer that has these colours, one for each point."""
-    colormap = _Paint(["black", "white"])
-    colormap.__dict__["vertices"] = colours
     return {
         "features": {PAINT: np.zeros(len(colours), np.int8), **(features or {})},
-        "colormaps_dict": {PAINT: colormap},
+        "colormaps_dict": {PAINT: Paint(["black", "white"]).hold(colours)},
         "color_by": PAINT,
         "blending": "translucent_no_depth",  # additive would change the hue where tracks cross
     }
@@ -128,7 +119,7 @@ def painted(colours: np.ndarray, features: dict[str, np.ndarray] | None = None) 
 
 def repaint(layer: Any, colours: np.ndarray) -> None:
     """Give other colours to a layer that was made with `painted`."""
-    layer.colormaps_dict[PAINT].__dict__["vertices"] = colours
+    layer.colormaps_dict[PAINT].hold(colours)
     if layer.color_by != PAINT and PAINT in layer.features:
         layer.color_by = PAINT
     layer.track_colors = colours

@@ -11,9 +11,9 @@ from napari.utils.theme import get_theme
 from napari_uandme.data.results import Result
 from napari_uandme.layers.colours import painted, repaint
 from napari_uandme.layers.conversion import KEY, Origin, whole_tracks
+from napari_uandme.layers.napari_internals import QuickTracks
 from napari_uandme.layers.picking import Picker
 from napari_uandme.layers.placement import linear_map, place, placement_of, top_image, unit_factors
-from napari_uandme.layers.quick_tracks import Tracks as TracksLayer
 from napari_uandme.reports.plots import GREY
 
 DRAWN = "uandme_drawing"  # marks these layers' metadata
@@ -41,7 +41,7 @@ class Drawing:
         self._picker = Picker(data[:, 1:], origin.tracks.bounds)
         common: dict[str, Any] = whole_tracks(data) | placement_of(source)
         ours = {KEY: origin} if source.metadata.get(KEY) is origin else {}
-        self.segments = TracksLayer.build(
+        self.segments = QuickTracks.build(
             data,
             name=f"Segments of {source.name}",
             metadata={DRAWN: True, **ours},
@@ -49,7 +49,7 @@ class Drawing:
             **painted(np.zeros((len(data), 4), np.float32)),
             **common,
         )
-        self.selected = TracksLayer(
+        self.selected = QuickTracks(
             data[:2], name="Selected track", metadata={DRAWN: True}, visible=False, tail_width=3, **common
         )
         self.selected.blending = "translucent_no_depth"
