@@ -83,7 +83,7 @@ def walk(panel: Panel, folder: Path) -> Iterator[str]:
     user.click(panel.inspector.edits.undo)
 
     review = user.unfold("Filter")
-    user.type(review.ranges["K"][0], "0.1")
+    user.type(review.ranges.widgets["K"][0].native, "0.1")
     user.click(panel.saving.export, folder / "fast_segments.csv")
     yield "filtered"
     user.click(panel.display.show_all)

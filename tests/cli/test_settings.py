@@ -1,22 +1,12 @@
 """A setting is declared once, as a field."""
 
-from dataclasses import dataclass
-from typing import Annotated
-
 import pytest
 import typer
+from more_options import MoreOptions
 
 import napari_uandme as uandme
 from napari_uandme.cli.options import taking
-from napari_uandme.data.fields import About
-from napari_uandme.data.settings import Detection, Options
-
-
-@dataclass(frozen=True)
-class MoreOptions(Options):
-    states: Annotated[int | None, About("Number of states", "How many.", least=1, most=8)] = None
-    normal: Annotated[bool, About("Hold α at 1", "Plain diffusion.")] = False
-    state_names: Annotated[tuple[str, ...], About("State names", "Slowest first.")] = ()
+from napari_uandme.data.settings import Detection
 
 
 def parsed(kind, *arguments):

@@ -39,12 +39,13 @@ def viewer(qtbot, display):
 
 @pytest.fixture
 def state(qtbot):
-    """A State on a viewer with no window: quick, and enough to test one section."""
+    """A PanelState on a viewer with no window: quick, and enough to test one section."""
     from napari.components import ViewerModel
 
-    from napari_uandme.widgets.state import State
+    from napari_uandme.widgets.parts import qt_runner
+    from napari_uandme.widgets.state import PanelState
 
-    state = State(ViewerModel())
+    state = PanelState(ViewerModel(), qt_runner())
     yield state
     state.runner.close()
     qtbot.waitUntil(lambda: state.runner.idle, timeout=60_000)

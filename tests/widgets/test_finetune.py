@@ -20,7 +20,7 @@ def page(panel, user, tmp_path):
 
 def test_start_stop_and_apply(page, panel, user, qtbot, models_folder):
     state, first = panel.state, panel.state.result
-    page.minutes.value = 60  # so that Stop ends it, however slow the machine
+    page.form.widgets["minutes"].value = 60  # so that Stop ends it, however slow the machine
     user.press(page.start)
     qtbot.waitUntil(lambda: "left" in page.status.text() or page.tuning is None, timeout=PATIENCE)
     assert "left" in page.status.text()
@@ -56,7 +56,7 @@ def test_failures_are_one_sentence_and_leave_no_process_or_file(page, panel, use
     foreign = models_folder.parent / "foreign.safetensors"
     foreign.write_bytes(b"not a model")
     user.choose(page.models.choice, "A model file…", foreign)
-    assert "foreign.safetensors is damaged" in user.status and panel.state.settings.model is None
+    assert "foreign.safetensors is damaged" in user.status and panel.state.options.model is None
 
     user.press(page.start)
     tuning = page.tuning

@@ -33,7 +33,7 @@ def test_the_preview_follows_the_slider_and_the_settings(qtbot, state, section):
     rings = section.finder.rings
     true = [image.data_to_world(point) for point in TRUTH.query("frame == 17")[["frame", "y", "x"]].values]
     assert KDTree(true).query([rings.data_to_world(ring) for ring in rings.data])[0].max() < 0.1
-    section.finder.threshold.setValue(500)
+    section.finder.form.fields["threshold"].setValue(500)
     qtbot.waitUntil(lambda: len(rings.data) == 0, timeout=60_000)
     section.finder.preview.setChecked(False)
     qtbot.waitUntil(lambda: list(state.viewer.layers) == [image])
@@ -43,7 +43,8 @@ def test_a_points_layer_is_linked_in_its_own_units(qtbot, state, section, settle
     points = TRUTH[["frame", "y", "x"]].to_numpy()
     state.viewer.add_points(points, scale=(0.05, 0.1, 0.1), units=("s", "um", "um"))
     settle(state)
-    assert section.unit.text() == "µm" and "about 0." in section.search_range.placeholderText()
+    assert section.form.units["search_range"].text() == "µm"
+    assert "suggested: 0." in section.form.notes["search_range"].text()
     section.search_range.setText("0,3")
     click(qtbot, section.link_button)
     settle(state)
@@ -67,8 +68,10 @@ def test_a_file_of_detections_with_a_range_that_clips(qtbot, state, section, set
 def test_cancel_stops_a_movie_far_larger_than_memory(qtbot, state, section, settle):
     endless = np.broadcast_to(film(TRUTH)[0], (10**7, 80, 90))
     state.viewer.add_image(endless, contrast_limits=(0, 400))
-    with qtbot.waitSignal(state.runner.progressed, check_params_cb=lambda _, done: done > 0, timeout=60_000):
-        click(qtbot, section.link_button)
+    shares = []
+    state.runner.progressed.connect(lambda _, share: shares.append(share))
+    click(qtbot, section.link_button)
+    qtbot.waitUntil(lambda: shares[-1] > 0, timeout=60_000)
     state.runner.cancel()
     settle(state)
     assert section.offered == [] and section.said == []

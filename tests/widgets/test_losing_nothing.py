@@ -70,7 +70,7 @@ def test_the_data_tab_slips_nothing_into_a_comparison(panel, user, tracks_file, 
     user.press(panel.data.open, tracks_file)
     user.press(panel.data.more.header)
     user.type(panel.data.fields["focal_depth"], "7")
-    user.choose(panel.data.drift, "Keep it")
+    user.choose(panel.data.fields["drift"], "Keep it")
     panel.show_page(panel.explore)
     (fold := panel.sections["Compare conditions"]).unfold()
     (tmp_path / "other.csv").write_bytes(tracks_file.read_bytes())

@@ -201,7 +201,7 @@ def test_drift_and_focal_depth(panel, user, tracks_file, tmp_path):
     drift = panel.overview.drift.view.plot.series[0]
     assert np.polyfit(drift.x, drift.y, 1)[0] == pytest.approx(0.5, abs=0.05)
     assert "drift_x" in state.result.points
-    user.choose(panel.overview.drift.choice, "Keep it")
+    user.choose(panel.overview.drift.form.fields["drift"], "Keep it")
     assert "drift_x" not in state.result.points
 
     user.analyse(tracks_file)
@@ -260,7 +260,7 @@ def test_a_task_file_is_coloured_by_process(panel, user, tmp_path):
     (tmp_path / "task2.txt").write_text("".join(";".join(map(str, line)) + "\n" for line in lines))
     user.press(panel.data.open, tmp_path / "task2.txt")
     assert {layer.name for layer in user.viewer.layers} == {f"task2.txt ({n}D)" for n in (1, 2, 3)}
-    user.press(panel.data.processes)
+    user.press(panel.data.fields["processes"])
     user.analyse()
     assert panel.overview.processes.plot.isVisible()
     user.choose(panel.display.colour, "Process")
@@ -271,7 +271,7 @@ def test_a_task_file_is_coloured_by_process(panel, user, tmp_path):
     assert "Process: too short to tell" in panel.inspector.detail.text()
 
     panel.show_page(panel.data)
-    user.press(panel.data.processes)
+    user.press(panel.data.fields["processes"])
     user.analyse()
     assert panel.display.colour.currentText() == "State"
 

@@ -26,8 +26,10 @@ def test_cancel_closes_the_job_and_spares_a_save(state, settle, qtbot):
         finally:
             seen.append("closed")
 
-    with qtbot.waitSignal(state.runner.progressed, check_params_cb=lambda stage, _: stage == "Going"):
-        state.run(endless, seen.append)
+    stages = []
+    state.runner.progressed.connect(lambda stage, _: stages.append(stage))
+    state.run(endless, seen.append)
+    qtbot.waitUntil(lambda: "Going" in stages)
     state.run(lambda: seen.append("waiting work"))
     state.run(lambda: "saved", seen.append, firm=True)
     state.runner.cancel()

@@ -14,6 +14,7 @@ from typing import Any, Literal, get_args, get_origin
 from napari_uandme.errors import UandmeError
 
 Words = tuple[str, ...]
+Range = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +65,21 @@ class Setting:
             high = f" and at most {about.most:g}" * isfinite(about.most)
             raise UandmeError(f"The {name} must be {kind} {low}{high}, not {number:g}.")
         return self.kind(value)
+
+    def parse(self, text: str) -> Any:
+        """The value that was typed. Blank is the default."""
+        if not text.strip():
+            return self.default
+        numeric = self.kind in (int, float)
+        return self.checked(typed_number(text, self.about.label.lower()) if numeric else text.strip())
+
+
+def typed_number(text: str, name: str) -> float | None:
+    """None if it is blank. A decimal comma will do."""
+    try:
+        return float(text.replace(",", ".")) if text.strip() else None
+    except ValueError:
+        raise UandmeError(f"The {name} should be a number, not '{text.strip()[:20]}'.") from None
 
 
 class Settings:

@@ -2,22 +2,16 @@
 
 from dataclasses import dataclass
 from math import inf
+from typing import Annotated
 
 import numpy as np
 
 from napari_uandme.data.diffusion import DIFFUSION_TYPES, UNDETERMINED
+from napari_uandme.data.fields import About, Range, settings_of
 from napari_uandme.data.results import Result
 from napari_uandme.errors import UandmeError
 
-Range = tuple[float, float]
 ANY: Range = (0, inf)
-RANGES = {
-    "track_points": "track length (points)",
-    "segment_points": "segment length (points)",
-    "change_points": "change points in the track",
-    "alpha": "alpha",
-    "K": "K",
-}
 CHOICES = {"types": "diffusion_type", "states": "state", "regions": "region"}
 
 
@@ -25,11 +19,13 @@ CHOICES = {"types": "diffusion_type", "states": "state", "regions": "region"}
 class Filter:
     """Segments pass if they meet every condition. Ranges include their ends; no choice means any."""
 
-    track_points: Range = ANY
-    segment_points: Range = ANY
-    change_points: Range = ANY
-    alpha: Range = ANY
-    K: Range = ANY
+    track_points: Annotated[
+        Range, About("Track length (points)", "Long tracks are mostly slow ones, so this biases shares.")
+    ] = ANY
+    segment_points: Annotated[Range, About("Segment length (points)", "Longer ones are surer.")] = ANY
+    change_points: Annotated[Range, About("Change points in the track", "How many it has in all.")] = ANY
+    alpha: Annotated[Range, About("α", "You can also drag across the P(α) plot.")] = ANY
+    K: Annotated[Range, About("K", "You can also drag across the P(K) plot.")] = ANY
     types: tuple[str, ...] = ()
     states: tuple[int, ...] = ()
     regions: tuple[str, ...] = ()
@@ -76,6 +72,13 @@ class Filter:
         if result and (count := result.segments["track"][excluded_segments(result)].nunique()):
             parts.append(f"{count} {'track' if count == 1 else 'tracks'} excluded by hand")
         return "; ".join(parts) or "none"
+
+
+# In words, for exports and messages. A symbol goes by its name.
+RANGES = {
+    name: setting.about.label.lower() if len(setting.about.label) > 1 else name
+    for name, setting in settings_of(Filter).items()
+}
 
 
 def choices(result: Result) -> dict[str, list]:

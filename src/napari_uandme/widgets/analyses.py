@@ -5,28 +5,34 @@ from pathlib import Path
 from typing import Any
 
 from napari.layers import Layer
-from qtpy.QtCore import QObject, Signal
+from psygnal import Signal
 from qtpy.QtWidgets import QWidget
 
+from napari_uandme.data.fields import settings_of
 from napari_uandme.data.results import Result
+from napari_uandme.data.settings import Options
 from napari_uandme.jobs import Job, Progress, part
 from napari_uandme.layers.conversion import Origin
 from napari_uandme.layers.drawing import Drawing
 from napari_uandme.review.edits import carry_over
-from napari_uandme.review.filters import Filter
 from napari_uandme.widgets.parts import confirm
-from napari_uandme.widgets.state import Settings, State
+from napari_uandme.widgets.state import PanelState
 
 SAVED = "As saved"
+# These are folded away, where they would pass unseen to another experiment.
+PER_EXPERIMENT = {
+    name: setting.default
+    for name, setting in settings_of(Options).items()
+    if name not in ("model", "device", "processes")
+}
 
 
-class Analyses(QObject):
+class Analyses:
     """Keeps the result of each model for the same tracks and settings, so that the user can switch."""
 
     presented = Signal(bool)  # whether the result is of other tracks than the one before
 
-    def __init__(self, state: State, parent: QWidget) -> None:
-        super().__init__(parent)
+    def __init__(self, state: PanelState, parent: QWidget) -> None:
         self._state, self._parent = state, parent
         self.results: dict[str, Result] = {}
         self.current = ""
@@ -43,7 +49,7 @@ class Analyses(QObject):
     def reanalyse(self, **changes: Any) -> None:
         """The tracks of the present result, with these changes to the settings."""
         state = self._state
-        state.set_settings(replace(state.settings, **changes))
+        state.change_options(**changes)
         if state.drawing:
             self._start(state.drawing.source, state.drawing.origin)
 
@@ -53,18 +59,18 @@ class Analyses(QObject):
 
     def _start(self, layer: Layer, origin: Origin) -> None:
         state = self._state
-        tracks, settings, drawing = origin.calibrated, state.settings, state.drawing
-        basis = _basis(origin, settings)
+        tracks, options, drawing = origin.calibrated, state.options, state.drawing
+        basis = _basis(origin, options)
 
         def job() -> Job[tuple[Result, Drawing]]:
             from napari_uandme.analysis.pipeline import analyse
 
-            result = yield from part(analyse(tracks, settings.options()), 0, 0.9)
+            result = yield from part(analyse(tracks, options), 0, 0.9)
             yield Progress("Drawing the segments", 0.9)
             reusable = drawing if drawing and drawing.origin is origin else None
             return _prepared(result), reusable or Drawing(layer, origin)
 
-        name = model_name(settings.model)
+        name = model_name(options.model)
         state.run(
             job, lambda made: self._present(name, made[0], made[1], basis), title="Starting the analysis"
         )
@@ -78,10 +84,11 @@ class Analyses(QObject):
 
         def present(drawing: Drawing) -> None:
             if self._may_leave_for(layer):
-                origin.result, state.saved = None, result
-                used = result.setting("drift"), result.setting("focal_depth"), "process" in result.segments
-                state.set_settings(Settings(state.settings.model, *used))
-                self._present(SAVED, result, drawing, _basis(origin, state.settings))
+                origin.result = None
+                state.mark_saved(result)
+                used = {name: result.setting(name) or default for name, default in PER_EXPERIMENT.items()}
+                state.change_options(**used, processes="process" in result.segments)
+                self._present(SAVED, result, drawing, _basis(origin, state.options))
 
         state.run(
             lambda: (_prepared(result), Drawing(layer, origin))[1], present, title="Drawing the segments"
@@ -89,15 +96,12 @@ class Analyses(QObject):
 
     def _may_leave_for(self, layer: Layer) -> bool:
         state = self._state
-        if not state.unsaved_edits or self._may_drop is state.result or self._is_shown(layer):
+        if not state.unsaved_edits or self._may_drop is state.result or state.is_analysed(layer):
             return True
         question = "Your edits of the present result are not saved. Discard them and go on to other tracks?"
         if confirm(self._parent, question, "Discard my edits"):
             self._may_drop = state.result
         return self._may_drop is state.result
-
-    def _is_shown(self, layer: Layer) -> bool:
-        return self._state.drawing is not None and self._state.drawing.source is layer
 
     def _present(self, name: str, result: Result, drawing: Drawing, basis: tuple[Any, ...]) -> None:
         state, old = self._state, self._state.result
@@ -109,32 +113,23 @@ class Analyses(QObject):
                 if basis != self._basis:
                     self.results, self._basis = {}, basis
                 self.results[name], self.current = result, name
-                self._show(edited, drawing)
+                other_tracks = not state.is_analysed(drawing.source)
+                state.set_result(edited, drawing)
+                self.presented.emit(other_tracks)
 
-        if old is not None and old.review and self._is_shown(drawing.source):
+        if old is not None and old.review and state.is_analysed(drawing.source):
             state.run(lambda: _prepared(carry_over(old, result)), show, title="Applying your edits")
         else:
             show(result)
-
-    def _show(self, result: Result, drawing: Drawing) -> None:
-        state, other_tracks = self._state, not self._is_shown(drawing.source)
-        if other_tracks:
-            state.filter = Filter()
-        if drawing is not state.drawing:
-            if state.drawing:
-                state.drawing.remove_from(state.viewer)
-            state.drawing, state.selected = drawing, None
-        state.set_result(result, same_tracks=not other_tracks)
-        self.presented.emit(other_tracks)
 
 
 def model_name(model: Path | None) -> str:
     return f"Tuned: {model.stem}" if model else "Generalist"
 
 
-def _basis(origin: Origin, settings: Settings) -> tuple[Any, ...]:
+def _basis(origin: Origin, options: Options) -> tuple[Any, ...]:
     """Results that differ only in their model have the same basis."""
-    return origin, dict(origin.given), replace(settings, model=None)
+    return origin, dict(origin.given), replace(options, model=None)
 
 
 def _prepared(result: Result) -> Result:

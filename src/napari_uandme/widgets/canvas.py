@@ -5,25 +5,24 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QObject, Signal
+from psygnal import Signal
 
 from napari_uandme.layers.colours import Scale, scale_for
 from napari_uandme.layers.conversion import KEY
 from napari_uandme.layers.drawing import DRAWN, MOST_MARKERS
 from napari_uandme.layers.placement import TRANSFORMS, look_at
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 
 KEYS = {"N": 1, "B": -1}
 CLICK_SLACK = 4  # screen pixels that the mouse may move before a click is a drag
 
 
-class Canvas(QObject):
+class Canvas:
     painted = Signal()
     track_clicked = Signal()
     stepped = Signal(int)  # a key asks for the track so many rows further
 
-    def __init__(self, state: State) -> None:
-        super().__init__(state)
+    def __init__(self, state: PanelState) -> None:
         self._state = state
         self.quantity = "state"
         self.limits: tuple[float, float] | None = None  # the user's, for K and D
@@ -212,7 +211,7 @@ class Canvas(QObject):
         state = self._state
         if state.drawing and state.result:
             state.drawing.follow_source()
-            state.placement = state.drawing.placement_for(state.result)
+            state.set_placement(state.drawing.placement_for(state.result))
 
     def _mouse(self, viewer: Any, event: Any) -> Iterator[None]:
         active = viewer.layers.selection.active

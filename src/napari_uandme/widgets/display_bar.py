@@ -9,7 +9,7 @@ from napari_uandme.widgets.analyses import Analyses
 from napari_uandme.widgets.canvas import Canvas
 from napari_uandme.widgets.legend import Legend
 from napari_uandme.widgets.parts import Choice, button, column, row, text_label, tooltip
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 from napari_uandme.widgets.wording import named
 
 COLOUR_TIP = (
@@ -19,7 +19,7 @@ COLOUR_TIP = (
 
 
 class DisplayBar(QWidget):
-    def __init__(self, state: State, canvas: Canvas, analyses: Analyses) -> None:
+    def __init__(self, state: PanelState, canvas: Canvas, analyses: Analyses) -> None:
         super().__init__()
         self._state, self._canvas, self._analyses = state, canvas, analyses
         self.colour = Choice(COLOUR_TIP)

@@ -4,17 +4,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from magicgui.widgets import FloatSpinBox
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QLabel, QWidget
+from qtpy.QtWidgets import QWidget
 
+from napari_uandme.data.fields import settings_of
+from napari_uandme.data.settings import FineTuning
 from napari_uandme.errors import UandmeError
 from napari_uandme.reports.plots import shown_unit
 from napari_uandme.widgets.analyses import Analyses
+from napari_uandme.widgets.form import Form
 from napari_uandme.widgets.models import ModelChoice, new_model_path
 from napari_uandme.widgets.parts import button, column, row, text_label
 from napari_uandme.widgets.plot_view import PlotView
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 from napari_uandme.widgets.tuning_report import TuningReport, loss_plot
 
 if TYPE_CHECKING:
@@ -28,14 +30,14 @@ ABOUT = (
 
 
 class FineTunePage(QWidget):
-    def __init__(self, state: State, analyses: Analyses) -> None:
+    def __init__(self, state: PanelState, analyses: Analyses) -> None:
         super().__init__()
         self._state, self._analyses = state, analyses
         self.tuning: Tuning | None = None
         self._closed = self._starting = False
         self._out, self._length_unit = Path(), ""
         self._losses: dict[int, float] = {}
-        self.minutes = FloatSpinBox(value=2, min=0.25, max=600, step=0.25, tooltip="How long it may take.")
+        self.form = Form({"minutes": settings_of(FineTuning)["minutes"]}, label_width=0)
         self.start = button("Fine-tune", ABOUT, self._start)
         self.stop = button("Stop", "Finish now, keeping the best model so far.", self._stop)
         self.status = text_label()
@@ -47,7 +49,7 @@ class FineTunePage(QWidget):
         self.apply.setStyleSheet("QPushButton { font-weight: bold; padding: 6px; }")
         self.models = ModelChoice(state)
         self.use = button("Re-analyse with this model", "Analyse the same tracks again.", analyses.reanalyse)
-        controls = row(QLabel("Minutes"), self.minutes.native, self.start, self.stop, stretch=self.start)
+        controls = row(self.form, self.start, self.stop, stretch=self.start)
         progress = self.status, self.apply, self.report, self.loss
         saved = text_label("Saved models", bold=True), self.models, self.use
         column(self, text_label(ABOUT), controls, *progress, *saved).addStretch()
@@ -68,7 +70,7 @@ class FineTunePage(QWidget):
     def _enable(self) -> None:
         running, busy = self._starting or self.tuning is not None, self._state.runner.busy
         self.start.setEnabled(not running)
-        self.minutes.enabled = not running
+        self.form.setEnabled(not running)
         self.stop.setEnabled(self.tuning is not None)
         self.apply.setDisabled(busy)
         self.use.setDisabled(busy)
@@ -78,7 +80,8 @@ class FineTunePage(QWidget):
         if state.drawing is None:
             return
         self._losses, self._starting = {}, True
-        tracks, minutes, settings = state.drawing.origin.calibrated, self.minutes.value, state.settings
+        tracks, minutes = state.drawing.origin.calibrated, self.form.values()["minutes"]
+        options = replace(state.options, model=None)
         self._length_unit = shown_unit(tracks.calibration.length_unit)
         self._out = out = new_model_path(tracks.sources[0])
 
@@ -87,7 +90,7 @@ class FineTunePage(QWidget):
 
             try:
                 out.parent.mkdir(parents=True, exist_ok=True)
-                tuning = self.tuning = Tuning(tracks, out, minutes, replace(settings, model=None).options())
+                tuning = self.tuning = Tuning(tracks, out, minutes, options)
             except OSError as error:
                 raise UandmeError(f"Fine-tuning could not start: {error}.") from error
             if self._closed:

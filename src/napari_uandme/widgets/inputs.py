@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from napari.layers import Image, Layer
 from napari.layers import Tracks as TracksLayer
-from qtpy.QtCore import QObject, Signal
+from psygnal import Signal
 
 from napari_uandme.data.tracks import Tracks
-from napari_uandme.errors import UandmeError
 from napari_uandme.layers.colours import repaint, track_colours
 from napari_uandme.layers.conversion import KEY, Origin, origin_of
 from napari_uandme.layers.drawing import DRAWN
@@ -20,14 +19,13 @@ from napari_uandme.layers.placement import (
     show_whole,
     top_image,
 )
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 
 
-class Inputs(QObject):
+class Inputs:
     layers_changed = Signal()
 
-    def __init__(self, state: State) -> None:
-        super().__init__(state)
+    def __init__(self, state: PanelState) -> None:
         self._state = state
         self.chosen: Layer | None = None  # ahead of state.layer while it is being read
         self._origins: dict[Layer, Origin] = {}
@@ -35,6 +33,7 @@ class Inputs(QObject):
         state.listen(events.inserted, self._inserted)
         state.listen(events.removed, self._removed)
         state.listen(events, self._layer_changed)
+        state.tracks_changed.connect(self._align)
         state.field_changed.connect(self._show_field)
 
     @property
@@ -68,22 +67,11 @@ class Inputs(QObject):
         )
         self.layers_changed.emit()
 
-    def calibrate(self, given: dict[str, float]) -> None:
-        """Put the user's values in place of the file's. Raises UandmeError if they cannot be."""
-        state = self._state
-        if state.origin is None:
-            raise UandmeError("Open some tracks first.")
-        if given != state.origin.given:
-            tracks = state.origin.tracks.calibrated(**given)
-            state.origin.given = given
-            self._align()
-            state.set_tracks(tracks, state.layer, state.origin)
-
     def _bring_forward(self, layer: Layer) -> None:
         """Of the layers that we made, show only this one. The user's own are never touched."""
         if KEY in layer.metadata:
             for other in self.layers:
-                wanted = other is layer and not self._is_analysed(layer)
+                wanted = other is layer and not self._state.is_analysed(layer)
                 if KEY in other.metadata and other.visible != wanted:
                     other.visible = wanted
             show_whole(self._state.viewer, layer)
@@ -93,9 +81,6 @@ class Inputs(QObject):
             origin.given = self._origins[layer].given
         self._origins[layer] = origin
         if layer is self.chosen:
-            self._align()
-            if self._state.field not in origin.tracks.sources:
-                self._state.field = origin.tracks.sources[0]
             self._state.set_tracks(origin.calibrated, layer, origin)
             self._show_field()
 
@@ -107,7 +92,7 @@ class Inputs(QObject):
 
     def _removed(self, event: Any) -> None:
         layer, state = event.value, self._state
-        if layer is self.chosen and state.origin and (state.runner.busy or self._is_analysed(layer)):
+        if layer is self.chosen and state.origin and (state.runner.busy or self._state.is_analysed(layer)):
             state.say(
                 f"The layer {event.value.name} was removed, but the panel goes on with its own copy of the tracks."
             )
@@ -115,9 +100,6 @@ class Inputs(QObject):
             self.choose_newest()
         self._origins.pop(layer, None)
         self.layers_changed.emit()
-
-    def _is_analysed(self, layer: Layer) -> bool:
-        return self._state.drawing is not None and self._state.drawing.source is layer
 
     def _layer_changed(self, event: Any) -> None:
         """The layer list passes on the events of its layers."""

@@ -12,10 +12,10 @@ from napari_uandme.reports.plots import colour_of
 from napari_uandme.reports.track_plots import track_plots
 from napari_uandme.review.edits import is_excluded
 from napari_uandme.widgets.canvas import Canvas
-from napari_uandme.widgets.explore.editor import EditButtons
+from napari_uandme.widgets.edit_buttons import EditButtons
 from napari_uandme.widgets.parts import View, button, column, row, text_label
 from napari_uandme.widgets.plot_area import PlotArea
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 from napari_uandme.widgets.table_view import TableView
 from napari_uandme.widgets.timeline import Timeline
 from napari_uandme.widgets.track_list import TrackList
@@ -37,7 +37,7 @@ COLUMNS = {
 
 
 class Inspector(View):
-    def __init__(self, state: State, canvas: Canvas) -> None:
+    def __init__(self, state: PanelState, canvas: Canvas) -> None:
         super().__init__(state.selection_changed, state.result_changed)
         self._state = state
         self._shown: int | None = None

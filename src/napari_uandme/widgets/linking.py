@@ -5,29 +5,32 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from napari.layers import Image, Layer
-from qtpy.QtWidgets import QFileDialog, QFormLayout, QSpinBox, QWidget
+from qtpy.QtWidgets import QFileDialog, QWidget
 
+from napari_uandme.data.fields import settings_of
+from napari_uandme.data.settings import Detection, Linking
 from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.movies import Movie
 from napari_uandme.io.reading import MOVIE_SUFFIXES, SUFFIXES, Detections, UnknownColumns, read_detections
 from napari_uandme.jobs import Job, part
 from napari_uandme.reports.plots import shown_unit
-from napari_uandme.tracking.detection import Detection, detect
-from napari_uandme.tracking.linking import Linking, link_detections, suggest_range
+from napari_uandme.tracking.detection import detect
+from napari_uandme.tracking.linking import link_detections, suggest_range
 from napari_uandme.widgets.column_mapping import ask_columns
+from napari_uandme.widgets.form import Form
 from napari_uandme.widgets.linking_preview import SpotFinder
 from napari_uandme.widgets.linking_sources import can_link, input_of, lazy_layers
-from napari_uandme.widgets.parts import Choice, NumberField, button, column, row, text_label, tooltip
+from napari_uandme.widgets.parts import Choice, button, column, row, text_label
 from napari_uandme.widgets.runner import Task
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 
 GLIMPSE = 15  # frames, from which a movie's search range is suggested before all of its spots are found
 Source: TypeAlias = Layer | Detections
 
 
 class LinkingSection(QWidget):
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: PanelState) -> None:
         super().__init__()
         self.state = state
         self.source: Source | None = None
@@ -37,34 +40,16 @@ class LinkingSection(QWidget):
         self.sources.chosen.connect(self.choose)
         self.finder = SpotFinder(state)
         self.finder.changed.connect(self._suggest)
-        self.search_range = NumberField(
-            "search range",
-            "The longest step that a particle makes between two frames. Leave it empty for the suggestion.",
-            blank="automatic",
-        )
-        self.unit = text_label()
-        self.unit.setMinimumWidth(24)
-        self.memory = QSpinBox()
-        self.memory.setRange(0, 100)
-        self.memory.setValue(Linking.memory)
-        self.memory.setSuffix(" frame(s)")
-        self.memory.setToolTip(
-            tooltip("For how many frames a spot may vanish and still be the same particle.")
-        )
+        self.form = Form(settings_of(Linking))
+        self.search_range, self._suggested = self.form.fields["search_range"], self.form.notes["search_range"]
         self.link_button = button(
             "Make tracks", "Link the spots of all frames into a Tracks layer.", self.link
         )
         self.report = text_label()
 
         opener = button("Open…", "A TIFF movie of any size, or a file of detections.", self._ask_file)
-        fields = QWidget()
-        form = QFormLayout(fields)
-        form.setContentsMargins(0, 0, 0, 0)
-        form.setSpacing(4)
-        form.addRow("Search range", row(self.search_range, self.unit, stretch=self.search_range))
-        form.addRow("Memory", self.memory)
         top = row(self.sources, opener, stretch=self.sources)
-        column(self, top, self.finder, fields, self.link_button, self.report)
+        column(self, top, self.finder, self.form, self.link_button, self.report)
 
         layers = state.viewer.layers.events
         for event in (layers.inserted, layers.removed, layers.renamed):
@@ -79,10 +64,6 @@ class LinkingSection(QWidget):
             self.state.viewer.layers.extend(layers)
             self.state.viewer.reset_view()
 
-        def keep(detections: Detections) -> None:
-            self.state.detections = detections
-            self.state.detections_opened.emit()
-
         def ask(error: UandmeError) -> None:
             if not isinstance(error, UnknownColumns):
                 self.state.complain(str(error))
@@ -92,7 +73,12 @@ class LinkingSection(QWidget):
         if path.suffix.lower() in MOVIE_SUFFIXES:
             self.state.run(lambda: lazy_layers(path), add, title="Opening")
         else:
-            self.state.run(lambda: read_detections(path, columns=columns), keep, title="Reading", failed=ask)
+            self.state.run(
+                lambda: read_detections(path, columns=columns),
+                self.state.set_detections,
+                title="Reading",
+                failed=ask,
+            )
 
     def choose(self, source: Source | None) -> None:
         if source is not self.source:
@@ -101,7 +87,7 @@ class LinkingSection(QWidget):
     def link(self) -> None:
         source, detection = self.source, self.finder.settings()
         try:
-            linking = Linking(self.search_range.value(), self.memory.value())
+            linking = Linking(**self.form.values())
         except UandmeError as error:
             self.state.complain(str(error))
             return
@@ -151,14 +137,13 @@ class LinkingSection(QWidget):
         self.finder.show_movie(None)
         self.finder.preview.setChecked(True)
         self.link_button.setEnabled(source is not None)
-        for widget in (self.search_range, self.unit, self.report):
+        for widget in (self.search_range, self._suggested, self.report):
             widget.clear()
         self._stop_suggesting()
-        self.search_range.setPlaceholderText("automatic")
 
         def show(data: Movie | Detections) -> None:
             if source is self.source:
-                self.unit.setText(shown_unit(data.calibration.length_unit))
+                self.form.show_units(shown_unit(data.calibration.length_unit))
                 self.finder.show_movie((source, data) if isinstance(data, Movie) else None)
                 self._suggest()
 
@@ -174,7 +159,7 @@ class LinkingSection(QWidget):
         self._suggesting = self.state.run(
             lambda: _suggestion(input_of(source), detection),
             self._show_suggestion,
-            failed=lambda _: self.search_range.setPlaceholderText("automatic"),
+            failed=lambda _: self._suggested.clear(),
             quiet=True,
         )
 
@@ -184,7 +169,7 @@ class LinkingSection(QWidget):
 
     def _show_suggestion(self, suggested: float | None) -> None:
         if suggested:
-            self.search_range.setPlaceholderText(f"automatic: about {suggested:g}")
+            self._suggested.setText(f"suggested: {suggested:g}")
 
     def _ask_file(self) -> None:
         patterns = " ".join(f"*{suffix}" for suffix in (*MOVIE_SUFFIXES, *SUFFIXES))

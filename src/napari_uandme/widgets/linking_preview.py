@@ -5,23 +5,24 @@ from typing import Any
 import numpy as np
 from napari.layers import Image, Points
 from qtpy.QtCore import QEvent, QTimer, Signal
-from qtpy.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QSpinBox, QWidget
+from qtpy.QtWidgets import QCheckBox, QWidget
 
+from napari_uandme.data.fields import settings_of
+from napari_uandme.data.settings import Detection
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.movies import Movie
 from napari_uandme.layers.drawing import DRAWN
 from napari_uandme.layers.placement import placement_of
-from napari_uandme.tracking.detection import Detection, find_spots, with_polarity
-from napari_uandme.widgets.parts import Choice, row, text_label, tooltip
-from napari_uandme.widgets.state import State
-
-SHADES = [("Automatic", None), ("Bright", False), ("Dark", True)]
+from napari_uandme.tracking.detection import find_spots, with_polarity
+from napari_uandme.widgets.form import Form
+from napari_uandme.widgets.parts import column, row, text_label, tooltip
+from napari_uandme.widgets.state import PanelState
 
 
 class SpotFinder(QWidget):
     changed = Signal()
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: PanelState) -> None:
         super().__init__()
         self.state = state
         self.rings: Points | None = None
@@ -29,50 +30,25 @@ class SpotFinder(QWidget):
         self._settled: dict[Detection, Detection] = {}
         self._working = False
 
-        self.shade = Choice("Whether the spots are brighter or darker than the background.", SHADES)
-        self.diameter = QSpinBox()
-        self.diameter.setRange(3, 99)
-        self.diameter.setSingleStep(2)
-        self.diameter.setSuffix(" px")
-        self.diameter.setValue(Detection.diameter)
-        self.diameter.setToolTip(tooltip("The full width of a spot. A little too large beats too small."))
-        self.threshold = QDoubleSpinBox()
-        self.threshold.setRange(0.5, 1000)
-        self.threshold.setDecimals(1)
-        self.threshold.setSingleStep(0.5)
-        self.threshold.setSuffix(" × noise")
-        self.threshold.setValue(Detection.threshold)
-        self.threshold.setToolTip(tooltip("Raise it if background gets rings; lower it if spots have none."))
+        self.form = Form(settings_of(Detection))
+        self.form.edited.connect(self._settings_changed)
         self.preview = QCheckBox("Preview")
         self.preview.setChecked(True)
         self.preview.setToolTip(tooltip("Draw a ring round each spot found in the current frame."))
         self.count = text_label()
-        form = QFormLayout(self)
-        form.setContentsMargins(0, 0, 0, 0)
-        form.setSpacing(4)
-        form.addRow("Spots are", self.shade)
-        form.addRow("Diameter", self.diameter)
-        form.addRow("Threshold", self.threshold)
-        form.addRow(row(self.preview, self.count, stretch=self.count))
+        column(self, self.form, row(self.preview, self.count, stretch=self.count))
 
         self.timer = QTimer(self)
         self.timer.setSingleShot(True)
         self.timer.setInterval(60)
         self.timer.timeout.connect(self._update)
-        for signal in (
-            self.shade.currentIndexChanged,
-            self.diameter.valueChanged,
-            self.threshold.valueChanged,
-        ):
-            signal.connect(self._settings_changed)
         self.preview.toggled.connect(self._outdate)
         state.listen(state.viewer.dims.events.point, self._outdate)
         state.listen(state.viewer.layers.events.removed, self._layer_removed)
 
     def settings(self) -> Detection:
-        return Detection(
-            self.diameter.value() | 1, self.threshold.value(), SHADES[self.shade.currentIndex()][1]
-        )
+        values = self.form.values()
+        return Detection(**values | {"diameter": values["diameter"] | 1})
 
     def show_movie(self, shown: tuple[Image, Movie] | None) -> None:
         self._shown, self._settled = shown, {}

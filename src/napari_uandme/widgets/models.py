@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from qtpy.QtWidgets import QFileDialog, QLabel, QWidget
 
 from napari_uandme.errors import UandmeError
 from napari_uandme.widgets.parts import Choice, column, row, text_label
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 from napari_uandme.widgets.wording import counted, named
 
 OTHER_FILE = "other"
@@ -59,7 +58,7 @@ def _saved_models() -> dict[Path, str]:
 class ModelChoice(QWidget):
     """The model of the next analysis."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: PanelState) -> None:
         super().__init__()
         self._state = state
         self.models: dict[Path, str] = {}
@@ -69,7 +68,7 @@ class ModelChoice(QWidget):
         self.choice.chosen.connect(self._choose)
         self.about = text_label()
         column(self, row(QLabel("Model"), self.choice, stretch=self.choice), self.about)
-        state.settings_changed.connect(self._refresh)
+        state.options_changed.connect(self._refresh)
         state.models_changed.connect(self._list)
         self._refresh()
         self._list()
@@ -82,7 +81,7 @@ class ModelChoice(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
-        model = self._state.settings.model
+        model = self._state.options.model
         saved = [(path.stem, path) for path in self.models]
         self.choice.offer([("Generalist", None), *saved, ("A model file…", OTHER_FILE)], model)
         self.about.setText(self.models.get(model, "") if model else "")
@@ -90,7 +89,7 @@ class ModelChoice(QWidget):
 
     def _choose(self, model: Any) -> None:
         if model != OTHER_FILE:
-            self._state.set_settings(replace(self._state.settings, model=model))
+            self._state.change_options(model=model)
             return
         self._refresh()
         name, _ = QFileDialog.getOpenFileName(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from napari.layers import Image, Layer
-from qtpy.QtCore import QObject, Signal
+from psygnal import Signal
 from qtpy.QtWidgets import QFileDialog, QWidget
 
 from napari_uandme.data.results import Result, tracks_of
@@ -17,17 +17,16 @@ from napari_uandme.layers.contributions import drawable, is_napari_own, read_lay
 from napari_uandme.layers.conversion import layer_data, make_layer
 from napari_uandme.layers.placement import show_whole, top_image
 from napari_uandme.widgets.column_mapping import ask_columns
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 
 PATTERNS = " ".join(f"*{suffix}" for suffix in (*SUFFIXES, *MOVIE_SUFFIXES))
 KINDS = f"Tracks, detections, movies and saved results ({PATTERNS} run.json);;All files (*)"
 
 
-class Opener(QObject):
+class Opener:
     linking_needed = Signal()
 
-    def __init__(self, state: State, parent: QWidget) -> None:
-        super().__init__(parent)
+    def __init__(self, state: PanelState, parent: QWidget) -> None:
         self._state, self._parent = state, parent
         state.tracks_offered.connect(self._offer_tracks)
         state.result_offered.connect(self._offer_result)
@@ -47,7 +46,7 @@ class Opener(QObject):
         own = [path for path in paths if is_napari_own(path)]
         others = [path for path in paths if path not in movies + own]
         if paths:
-            self._state.folder = (others or paths)[0].absolute().parent
+            self._state.set_folder((others or paths)[0].absolute().parent, others)
         for path in own:
             self._open_with_napari(path)
         for path in movies:
@@ -58,7 +57,6 @@ class Opener(QObject):
                 failed=partial(self._open_with_napari, path),  # perhaps a still image
             )
         if others:
-            self._state.opened += others
             self._read(others)
 
     def open_sample(self, key: str) -> None:
@@ -95,10 +93,9 @@ class Opener(QObject):
         if isinstance(error, UnknownColumns) and (columns := ask_columns(self._parent, error)):
             self._read(paths, columns)
         elif isinstance(error, UnlinkedDetections) and len(paths) == 1:
-            self._state.detections = error.detections
+            self._state.set_detections(error.detections)
             self._state.say(f"{paths[0].name} holds spots that are not yet tracks: link them below.")
             self.linking_needed.emit()
-            self._state.detections_opened.emit()
         else:
             self._state.complain(str(error))
 

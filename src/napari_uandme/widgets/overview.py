@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from qtpy.QtWidgets import QLabel
 
 from napari_uandme.data.fields import settings_of
 from napari_uandme.data.results import Result
@@ -11,19 +10,13 @@ from napari_uandme.reports.plots import colour_of
 from napari_uandme.reports.population_plots import distribution_plot, drift_plot, plane_plot
 from napari_uandme.review.filters import ANY
 from napari_uandme.widgets.analyses import Analyses
+from napari_uandme.widgets.form import Form
 from napari_uandme.widgets.parts import View, bullets, column, row, text_label
 from napari_uandme.widgets.plot_view import PlotView
 from napari_uandme.widgets.processes import ProcessSection
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 from napari_uandme.widgets.table_view import TableView
-from napari_uandme.widgets.wording import (
-    ORIGINS,
-    column_tips,
-    counted,
-    drift_choice,
-    named,
-    units_of,
-)
+from napari_uandme.widgets.wording import ORIGINS, column_tips, counted, named, units_of
 
 MECHANISMS = {
     "single_state": "one kind of motion",
@@ -35,7 +28,7 @@ MECHANISMS = {
 
 
 class Overview(View):
-    def __init__(self, state: State, analyses: Analyses) -> None:
+    def __init__(self, state: PanelState, analyses: Analyses) -> None:
         super().__init__(state.result_changed)
         self._state = state
         self.summary = text_label(bold=True)
@@ -79,7 +72,7 @@ class Overview(View):
 class _RangePlot(View):
     """A population plot on which dragging picks a range of its x axis."""
 
-    def __init__(self, state: State, name: str) -> None:
+    def __init__(self, state: PanelState, name: str) -> None:
         super().__init__(state.result_changed, state.shown_changed)
         self._state, self._name = state, name
         self._quantity = "K" if name == "K" else "alpha"
@@ -102,18 +95,20 @@ class _RangePlot(View):
         self.view.area.overlay.span = start, end
         self.view.area.update()
         if released:
-            self._state.range_dragged.emit(self._quantity, *sorted((start, end)))
+            ends = sorted(float(f"{max(each, 0):.3g}") for each in (start, end))
+            self._state.change_filter(**{self._quantity: tuple(ends)})
 
 
 class _Drift(View):
-    def __init__(self, state: State, analyses: Analyses) -> None:
+    def __init__(self, state: PanelState, analyses: Analyses) -> None:
         super().__init__(state.result_replaced, state.field_changed)
         self._state = state
         self.view, self.caption = PlotView(130), text_label()
-        self.choice = drift_choice(state)
-        self.choice.chosen.connect(lambda drift: analyses.reanalyse(drift=drift))
-        state.runner.busy_changed.connect(self.choice.setDisabled)
-        column(self, self.view, self.caption, row(QLabel("Drift"), self.choice, stretch=self.choice))
+        self.form = Form({"drift": settings_of(Options)["drift"]}, label_width=0)
+        self.form.edited.connect(lambda: analyses.reanalyse(**self.form.values()))
+        state.options_changed.connect(lambda: self.form.show_values(state.options))
+        state.runner.busy_changed.connect(self.form.setDisabled)
+        column(self, self.view, self.caption, self.form)
 
     def refresh(self) -> None:
         if result := self._state.result:

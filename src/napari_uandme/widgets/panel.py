@@ -10,20 +10,21 @@ from qtpy.QtCore import QCoreApplication, QEvent, QObject, QRect, QSize, Qt
 from qtpy.QtWidgets import QFrame, QMainWindow, QScrollArea, QTabWidget, QWidget
 
 from napari_uandme.layers.contributions import is_napari_own
-from napari_uandme.layers.napari_internals import guard_closing
+from napari_uandme.layers.napari_internals import guard_closing, unwrapped
 from napari_uandme.widgets import explore
-from napari_uandme.widgets.analyses import Analyses
+from napari_uandme.widgets.analyses import PER_EXPERIMENT, Analyses
 from napari_uandme.widgets.canvas import Canvas
 from napari_uandme.widgets.data_page import DataPage
 from napari_uandme.widgets.display_bar import DisplayBar, time_switch
+from napari_uandme.widgets.explore.region_layers import Borders
 from napari_uandme.widgets.finetune import FineTunePage
 from napari_uandme.widgets.inputs import Inputs
 from napari_uandme.widgets.inspector import Inspector
 from napari_uandme.widgets.opening import Opener
 from napari_uandme.widgets.overview import Overview
-from napari_uandme.widgets.parts import Fold, column, confirm
+from napari_uandme.widgets.parts import Fold, column, confirm, qt_runner
 from napari_uandme.widgets.saving import SavingBar
-from napari_uandme.widgets.state import Settings, State
+from napari_uandme.widgets.state import PanelState
 from napari_uandme.widgets.status_bar import StatusBar
 
 WIDTH = 410
@@ -33,10 +34,9 @@ ROOMY_WINDOW = QSize(1400, 850)
 class Panel(QWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__()
-        # napari hands plugins a proxy, through which no layer is itself.
-        self.state = state = State(getattr(napari_viewer, "__wrapped__", napari_viewer), self)
+        self.state = state = PanelState(unwrapped(napari_viewer), qt_runner())
         self._greeted: object = None
-        self.inputs, self.canvas = Inputs(state), Canvas(state)
+        self.inputs, self.canvas, self.borders = Inputs(state), Canvas(state), Borders(state)
         self.opener, self.analyses = Opener(state, self), Analyses(state, self)
         self.status = StatusBar(state)
         self.display = DisplayBar(state, self.canvas, self.analyses)
@@ -104,10 +104,7 @@ class Panel(QWidget):
         origin = self.state.origin
         if origin is not None and origin is not self._greeted:
             self._greeted = origin
-            # Drift and focal depth are folded away, where they would pass unseen to another experiment.
-            self.state.set_settings(
-                Settings(self.state.settings.model, processes=self.state.settings.processes)
-            )
+            self.state.change_options(**PER_EXPERIMENT)
             self.show_page(self.data)
             self.data.linking.header.setChecked(False)
             self.state.say("Check the pixel size and the times, then press Analyse.")
@@ -191,7 +188,7 @@ def _dropped(event: Any) -> list[Path]:
     return [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
 
 
-def _release(state: State, canvas: Canvas, finetune: FineTunePage, *_: object) -> None:
+def _release(state: PanelState, canvas: Canvas, finetune: FineTunePage, *_: object) -> None:
     finetune.abandon()
     canvas.close()
     state.close()

@@ -5,7 +5,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtCore import Qt, Signal
+from qtpy.QtCore import QCoreApplication, Qt, Signal
 from qtpy.QtGui import QShowEvent, QWheelEvent
 from qtpy.QtWidgets import (
     QComboBox,
@@ -20,8 +20,18 @@ from qtpy.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+from superqt.utils import ensure_main_thread
 
-from napari_uandme.errors import UandmeError
+from napari_uandme.data.fields import typed_number
+from napari_uandme.widgets.runner import Runner
+
+
+def qt_runner() -> Runner:
+    """A runner that reports in Qt's thread, and ends with the application."""
+    runner = Runner(ensure_main_thread(lambda call: call()))
+    if application := QCoreApplication.instance():
+        application.aboutToQuit.connect(runner.quit)
+    return runner
 
 
 def tooltip(text: str) -> str:
@@ -132,7 +142,7 @@ class Choice(QComboBox):
 
 
 class NumberField(QLineEdit):
-    """A number that may be left blank. A decimal comma will do."""
+    """A number that may be left blank."""
 
     def __init__(self, name: str, tip: str, blank: str = "unknown") -> None:
         super().__init__()
@@ -141,11 +151,7 @@ class NumberField(QLineEdit):
         self.setPlaceholderText(blank)
 
     def value(self) -> float | None:
-        text = self.text().strip()
-        try:
-            return float(text.replace(",", ".")) if text else None
-        except ValueError:
-            raise UandmeError(f"The {self.name} should be a number, not '{text[:20]}'.") from None
+        return typed_number(self.text(), self.name)
 
     def set_value(self, value: float | None) -> None:
         self.setText("" if value is None else f"{value:.6g}")

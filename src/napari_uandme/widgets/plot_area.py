@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QMenu, QWidget
 
 from napari_uandme.reports.figures import data_path, save_plot
 from napari_uandme.reports.plots import GREY, Plot
-from napari_uandme.widgets.parts import ask_save_path, may_replace, tooltip
+from napari_uandme.widgets.parts import ask_save_path, may_replace, qt_runner, tooltip
 from napari_uandme.widgets.plot_axes import Axis, axes_of
 from napari_uandme.widgets.plot_painting import (
     LINE,
@@ -20,7 +20,6 @@ from napari_uandme.widgets.plot_painting import (
     paint_axes,
     paint_series,
 )
-from napari_uandme.widgets.runner import Runner
 
 KINDS = "SVG, for editing (*.svg);;PDF (*.pdf);;PNG (*.png)"
 HINT = "Ctrl and the wheel zoom. Right-click to export."
@@ -62,8 +61,8 @@ class PlotArea(QWidget):
         self.setMinimumSize(100, height)
         self.setMaximumHeight(2 * height)
         self.setStyleSheet("PlotArea { font-size: 8pt; }")
-        self._runner = Runner(self)
-        self._runner.failed.connect(self.told)
+        self._runner = qt_runner()
+        self._runner.failed.connect(lambda text: self.told.emit(text))
 
     def show_plot(self, plot: Plot, x_axis: Axis | None = None) -> None:
         """Show all of it, or as much as `x_axis` holds."""

@@ -4,16 +4,11 @@ from napari_uandme.processes.classification import VERDICTS
 from napari_uandme.reports.process_plot import process_plot
 from napari_uandme.widgets.parts import View, column, text_label
 from napari_uandme.widgets.plot_view import PlotView
-from napari_uandme.widgets.state import State
-
-OPTION_TIP = (
-    "Also tell which of five kinds of anomalous diffusion each whole track looks like: patchy, trapped, "
-    "crowded, transported or ageing. It takes 10 points or more, and is surer with hundreds."
-)
+from napari_uandme.widgets.state import PanelState
 
 
 class ProcessSection(View):
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: PanelState) -> None:
         super().__init__(state.result_changed, state.shown_changed)
         self.state, self.plot = state, PlotView()
         meanings = [text_label(f"{name}: {meaning}") for name, meaning in VERDICTS.items()]

@@ -1,16 +1,17 @@
-"""Runs jobs off the GUI thread, one after another, with progress and Cancel."""
+"""Runs jobs off the GUI thread, one after another, with progress and Cancel. Needs no Qt."""
 
 import logging
 from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
+from threading import Thread
 from typing import Any
 
-from qtpy.QtCore import QCoreApplication, QObject, Signal
-from superqt.utils import GeneratorWorker, thread_worker
+from psygnal import EmitLoopError, Signal
 
 from napari_uandme.errors import UandmeError
-from napari_uandme.jobs import Job, Progress
+from napari_uandme.jobs import Job, Progress, Run
 
 Work = Job[Any] | Callable[[], Any]
 
@@ -24,7 +25,7 @@ class Task:
     failed: Callable[[UandmeError], object] | None
     title: str
     firm: bool
-    worker: GeneratorWorker | None = None
+    thread: Thread | None = None
     cancelled: bool = False
 
     def cancel(self) -> None:
@@ -32,17 +33,17 @@ class Task:
         self.cancelled = True
 
 
-class Runner(QObject):
+class Runner:
+    """`post` takes a call from any thread, and makes it in the GUI's."""
+
     busy_changed = Signal(bool)
     progressed = Signal(str, float)  # the stage, and the share finished: negative if unknown
     failed = Signal(str)
 
-    def __init__(self, parent: QObject) -> None:
-        super().__init__(parent)
+    def __init__(self, post: Callable[[Callable[[], None]], object]) -> None:
+        self._post = post
         self._queue: list[Task] = []
         self._quiet: list[Task] = []
-        if application := QCoreApplication.instance():
-            application.aboutToQuit.connect(self.close)
 
     @property
     def busy(self) -> bool:
@@ -69,7 +70,7 @@ class Runner(QObject):
     ) -> Task:
         """Run a Job, or a function that returns a value or a Job, in a thread. Then call `done(value)` here.
 
-        A UandmeError goes to `failed`, or else to the status line. `quiet` work, such as a preview,
+        A failure goes to `failed` as a UandmeError, or else to the status line. `quiet` work, such as a preview,
         starts at once and shows no progress. `firm` work, such as saving, is past cancelling once asked for.
         """
         task = Task(work, done, failed, title, firm)
@@ -87,63 +88,65 @@ class Runner(QObject):
         for task in self._queue + self._quiet:
             task.cancel()
 
+    def quit(self) -> None:
+        """Cancel everything, and wait for it to stop: a save that has begun is finished."""
+        self.close()
+        for task in self._queue + self._quiet:
+            if task.thread:
+                task.thread.join()
+
     def _start(self, task: Task) -> None:
-        task.worker = worker = thread_worker(_attempt, ignore_errors=True)(task)
         if task in self._queue:
             self.busy_changed.emit(True)
             self.progressed.emit(task.title, -1.0)
-            worker.yielded.connect(self._report)
-        worker.returned.connect(self._finish)
-        worker.start()
+        task.thread = Thread(target=self._work, args=(task,))
+        task.thread.start()
 
-    def _report(self, progress: Progress) -> None:
-        self.progressed.emit(*progress)
-
-    def _finish(self, outcome: tuple[Task, Any, Exception | None]) -> None:
-        task, value, error = outcome
+    def _work(self, task: Task) -> None:
+        value, error = None, None
         try:
-            if not task.cancelled:
-                self._deliver(task, value, error)
-        finally:
-            if task in self._quiet:
-                self._quiet.remove(task)
-            else:
-                self._queue.remove(task)
-                if self._queue:
-                    self._start(self._queue[0])
-                else:
-                    self.busy_changed.emit(False)
+            value = task.work() if callable(task.work) and not task.cancelled else task.work
+            if isinstance(value, Generator) and not task.cancelled:
+                with closing(value):
+                    for progress in (run := Run(value)):
+                        if task.cancelled:
+                            break
+                        self._post(partial(self._report, task, progress))
+                    else:
+                        value = run.value
+        except Exception as caught:
+            error = _told(task, caught)
+        self._post(partial(self._finish, task, value, error))
 
-    def _deliver(self, task: Task, value: Any, error: Exception | None) -> None:
-        if error is None:
-            try:
-                if task.done:
-                    task.done(value)
-            except Exception as later:
-                self._deliver(task, None, later)
-        elif isinstance(error, UandmeError):
-            if task.failed:
-                task.failed(error)
-            else:
-                self.failed.emit(str(error))
-        elif isinstance(error, MemoryError):
-            self.failed.emit(f"{task.title} ran out of memory: close other programs, or take fewer tracks.")
+    def _report(self, task: Task, progress: Progress) -> None:
+        if task in self._queue and not task.cancelled:
+            self.progressed.emit(*progress)
+
+    def _finish(self, task: Task, value: Any, error: UandmeError | None) -> None:
+        try:
+            if error is None and task.done and not task.cancelled:
+                task.done(value)
+            elif error is not None and not task.cancelled:
+                task.failed(error) if task.failed else self.failed.emit(str(error))
+        except Exception as caught:
+            self.failed.emit(str(_told(task, caught)))
+        if task in self._quiet:
+            self._quiet.remove(task)
+            return
+        self._queue.remove(task)
+        if self._queue:
+            self._start(self._queue[0])
         else:
-            logging.getLogger(__name__).error("%s failed", task.title, exc_info=error)
-            self.failed.emit(f"{task.title} failed unexpectedly ({type(error).__name__}: {error}).")
+            self.busy_changed.emit(False)
 
 
-def _attempt(task: Task) -> Generator[Progress, None, tuple[Task, Any, Exception | None]]:
-    """Errors are returned, not raised: the worker would swallow a RuntimeError and never finish."""
-    try:
-        job = task.work() if callable(task.work) and not task.cancelled else task.work
-        if not isinstance(job, Generator):
-            return task, job, None
-        with closing(job):
-            while not task.cancelled:
-                yield next(job)
-    except StopIteration as end:
-        return task, end.value, None
-    except Exception as error:
-        return task, None, error
-    return task, None, None
+def _told(task: Task, error: BaseException) -> UandmeError:
+    """Any failure, as a sentence for the user."""
+    while isinstance(error, EmitLoopError) and error.__cause__:
+        error = error.__cause__
+    if isinstance(error, UandmeError):
+        return error
+    if isinstance(error, MemoryError):
+        return UandmeError(f"{task.title} ran out of memory: close other programs, or take fewer tracks.")
+    logging.getLogger(__name__).error("%s failed", task.title, exc_info=error)
+    return UandmeError(f"{task.title} failed unexpectedly ({type(error).__name__}: {error}).")

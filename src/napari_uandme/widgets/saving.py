@@ -13,12 +13,12 @@ from napari_uandme.io.writing import write_table
 from napari_uandme.review.export import segment_table
 from napari_uandme.review.saved_edits import with_saved_edits
 from napari_uandme.widgets.parts import ask_save_path, button, column, confirm, row
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 from napari_uandme.widgets.wording import counted
 
 
 class SavingBar(QWidget):
-    def __init__(self, state: State, *others: QWidget) -> None:
+    def __init__(self, state: PanelState, *others: QWidget) -> None:
         super().__init__()
         self._state = state
         self.export = button(
@@ -40,7 +40,7 @@ class SavingBar(QWidget):
             self, "Export the segments", self._suggest(result, "segments.csv"), "CSV (*.csv)"
         ):
             selection, shown, total = state.filter, int(state.shown.sum()), len(state.shown)
-            state.folder = path.parent
+            state.set_folder(path.parent)
             count = (
                 counted(total, "segment") if shown == total else f"the {shown:,} shown of {total:,} segments"
             )
@@ -79,17 +79,16 @@ class SavingBar(QWidget):
 
     def _write(self, result: Result, folder: Path, *, overwrite: bool) -> None:
         state = self._state
-        state.folder = folder.parent
+        state.set_folder(folder.parent)
 
         def saved(_: None) -> None:
-            state.unsaved_edits &= state.result is not result
-            state.saved = result
+            state.mark_saved(result)
             state.say(f"Saved {folder.name}. Drop that folder here to reopen it.")
 
         state.run(lambda: save_result(result, folder, overwrite), saved, title="Saving", firm=True)
 
 
-def export_table(state: State, table: pd.DataFrame, path: Path) -> None:
+def export_table(state: PanelState, table: pd.DataFrame, path: Path) -> None:
     """Write over whatever the user agreed to in the system's dialog, except the tracks that were opened."""
     check_apart(path, state.opened, state.drawing and state.drawing.source.source.path)
     write_table(table, path)

@@ -3,13 +3,13 @@
 from qtpy.QtWidgets import QProgressBar, QWidget
 
 from napari_uandme.widgets.parts import button, column, row, text_label
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 
 ERROR_STYLE = "QLabel { border: 2px solid #d55e00; border-radius: 3px; padding: 2px; }"
 
 
 class StatusBar(QWidget):
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: PanelState) -> None:
         super().__init__()
         self._state = state
         self.text = text_label()

@@ -1,15 +1,16 @@
 """One track over time: four stacked plots with a time cursor, and change points that can be edited."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
 from qtpy.QtWidgets import QMenu, QWidget
 
 from napari_uandme.reports.plots import Plot
+from napari_uandme.review import edits
 from napari_uandme.widgets.parts import column
 from napari_uandme.widgets.plot_area import Overlay, PlotArea
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 
 NAMES = ("steps", "change", "alpha", "K")
 GRIP = 6  # pixels either side of a change point that take hold of it
@@ -17,7 +18,7 @@ HINT = "Click to go to a frame. Drag a change point (dashed) to move it; double-
 
 
 class Timeline(QWidget):
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: PanelState) -> None:
         super().__init__()
         self._state = state
         self._ends = (0, 0)
@@ -74,13 +75,17 @@ class Timeline(QWidget):
         self.overlay.span = None if released else (cut, frame)
         self._redraw()
         if released and frame != cut:
-            self._state.change_point_moved.emit(self._state.selected, cut, frame)
+            self._edit("Moved the change point.", edits.move_change_point, cut, frame)
 
     def _toggle_cut(self, x: float) -> None:
         if (cut := self._cut_at(x)) is None:
-            self._state.change_point_added.emit(self._state.selected, self._frame_at(x))
+            self._edit("Added a change point.", edits.add_change_point, self._frame_at(x))
         else:
-            self._state.change_point_deleted.emit(self._state.selected, cut)
+            self._edit("Deleted the change point.", edits.delete_change_point, cut)
+
+    def _edit(self, message: str, change: Callable, *frames: int) -> None:
+        track = self._state.selected
+        self._state.edit(lambda result: change(result, track, *frames), message)
 
     def _add_actions(self, menu: QMenu, x: float) -> None:
         cut = self._cut_at(x)

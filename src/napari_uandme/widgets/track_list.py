@@ -5,7 +5,7 @@ import pandas as pd
 
 from napari_uandme.data.results import Result
 from napari_uandme.widgets.parts import View, column
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 from napari_uandme.widgets.table_view import TableView
 from napari_uandme.widgets.wording import column_tips
 
@@ -17,7 +17,7 @@ TIPS = {
 
 
 class TrackList(View):
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: PanelState) -> None:
         super().__init__(state.result_changed, state.shown_changed)
         self._state = state
         self.tracks = np.zeros(0, int)  # the track number of each row, before sorting

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 from napari_uandme.data.results import Result
 from napari_uandme.reports.plots import shown_unit
-from napari_uandme.widgets.parts import Choice
-from napari_uandme.widgets.state import DRIFT_CHOICES, State
 
 ORIGINS = {
     "user": "given by you",
@@ -44,13 +42,3 @@ def column_tips(result: Result) -> dict[str, str]:
         "K": f"The generalised diffusion coefficient, in {units['K']}. Compare it only at like α.",
         "D": f"The diffusion coefficient over one frame, in {units['D']}, free of blur and noise.",
     }
-
-
-def drift_choice(state: State) -> Choice:
-    choice = Choice(
-        "Drift is a slow shift of the whole sample. Left in, it makes particles look driven.",
-        [(title, name) for name, title in DRIFT_CHOICES.items()],
-    )
-    state.settings_changed.connect(lambda: choice.show_value(state.settings.drift))
-    choice.show_value(state.settings.drift)
-    return choice

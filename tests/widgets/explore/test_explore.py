@@ -6,14 +6,15 @@ from napari.layers import Labels, Shapes
 from qtpy.QtCore import Qt
 
 from napari_uandme.widgets import explore
-from napari_uandme.widgets.explore.editor import EditButtons, editor_of
+from napari_uandme.widgets.edit_buttons import EditButtons, set_excluded
+from napari_uandme.widgets.explore.region_layers import Borders
 
 
 @pytest.fixture
 def unfold(state, qtbot, settle):
     """Shows a section over two tracks in um, at (x, y) = (2, 8) and (9, 3), on 0.1 um pixels."""
     factories = dict(explore.sections(state))
-    state.placement = {"scale": (1, 10, 10), "translate": (0, 5, -20)}
+    state.set_placement({"scale": (1, 10, 10), "translate": (0, 5, -20)})
     state.set_result(made_result([[0] * 30, [1] * 30], (0.001, 0.01), starts=[(2, 8), (9, 3)]))
 
     def unfold(title):
@@ -25,14 +26,14 @@ def unfold(state, qtbot, settle):
     return unfold
 
 
-def test_typed_dragged_and_ticked_filters_combine(state, unfold, qtbot):
+def test_typed_and_ticked_filters_combine(state, unfold, qtbot):
     section, said = unfold("Filter"), []
     state.message.connect(lambda text, _: said.append(text))
-    state.range_dragged.emit("K", 0.00512345, 0.5)
+    state.change_filter(K=(0.00512, 0.5))
     assert state.shown.tolist() == [False, True]
-    assert section.ranges["K"][0].text() == "0.00512"
-    qtbot.keyClicks(section.ranges["alpha"][1], "fast")
-    qtbot.keyClick(section.ranges["alpha"][1], Qt.Key.Key_Return)
+    assert section.ranges.widgets["K"][0].native.text() == "0.00512"
+    qtbot.keyClicks(section.ranges.widgets["alpha"][1].native, "fast")
+    qtbot.keyClick(section.ranges.widgets["alpha"][1].native, Qt.Key.Key_Return)
     assert "should be a number" in said[-1]
     menu = section.menus["states"].menu()
     menu.aboutToShow.emit()
@@ -58,7 +59,7 @@ def test_an_excluded_track_can_be_found_and_taken_back(state, unfold, settle, qt
     section = unfold("Filter")
     assert not section.excluded.isVisible()
     for track in (0, 1):
-        editor_of(state).set_excluded(track, True)
+        set_excluded(state, track, True)
     settle(state)
     assert section.excluded.itemText(1) == "Include track 100 of cell.csv"
     qtbot.keyClick(section.excluded, Qt.Key.Key_Down)
@@ -78,7 +79,7 @@ def binned_labels():
     [(binned_labels, "label 4"), (lambda: Shapes([[[35, 70], [12, 14]]], shape_type="ellipse"), "Shapes")],
 )
 def test_regions_and_maps_lie_where_the_tracks_are_drawn(state, unfold, settle, layer, name):
-    section = unfold("Regions and maps")
+    section, _borders = unfold("Regions and maps"), Borders(state)
     state.viewer.layers.append(layer())
     section.split_button.click()
     settle(state)

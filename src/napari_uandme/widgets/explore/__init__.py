@@ -6,18 +6,14 @@ from qtpy.QtWidgets import QWidget
 
 from napari_uandme.widgets.explore.checks import ChecksSection, KineticsSection
 from napari_uandme.widgets.explore.conditions import ConditionsSection
-from napari_uandme.widgets.explore.editor import editor_of
-from napari_uandme.widgets.explore.region_layers import Borders
 from napari_uandme.widgets.explore.report import ReportSection
 from napari_uandme.widgets.explore.review import ReviewSection
 from napari_uandme.widgets.explore.where import WhereSection
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 
 
-def sections(state: State) -> list[tuple[str, Callable[[], QWidget]]]:
-    """Titles and factories. Edit gestures and region borders work from now on, unfolded or not."""
-    editor_of(state)
-    Borders(state)
+def sections(state: PanelState) -> list[tuple[str, Callable[[], QWidget]]]:
+    """Titles and factories."""
     return [
         ("Filter", lambda: ReviewSection(state)),
         ("Cross-checks", lambda: ChecksSection(state)),

@@ -13,7 +13,7 @@ from napari_uandme.reports.plots import Plot, colour_of
 from napari_uandme.widgets.explore.computed import Computed
 from napari_uandme.widgets.parts import Choice, column, row, text_label, tooltip
 from napari_uandme.widgets.plot_view import PlotView
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 from napari_uandme.widgets.table_view import TableView
 
 TIPS = {
@@ -24,7 +24,7 @@ TIPS = {
 
 
 class ChecksSection(Computed):
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: PanelState) -> None:
         super().__init__(state)
         self.check = Choice(
             "Classical statistics, beside the fitted model.", [(t, t) for t in check_plots.CHECKS]
@@ -58,7 +58,7 @@ class ChecksSection(Computed):
 
 
 class KineticsSection(Computed):
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: PanelState) -> None:
         super().__init__(state)
         self.survival, self.occupancy = PlotView(), PlotView(120)
         self.caption, self.rates = text_label(), TableView()

@@ -8,13 +8,13 @@ from qtpy.QtWidgets import QWidget
 from napari_uandme.data.results import Result
 from napari_uandme.widgets.parts import View, column, text_label
 from napari_uandme.widgets.runner import Task
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 
 
 class Computed(View):
     """While on screen, it redoes its `work` in the background whenever the result or the filter changes."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: PanelState) -> None:
         super().__init__(state.result_changed, state.shown_changed)
         self.state = state
         self.body, self._hint = QWidget(), text_label("Analyse some tracks first.")

@@ -26,7 +26,7 @@ from napari_uandme.widgets.parts import (
     text_label,
 )
 from napari_uandme.widgets.plot_view import PlotView
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 
 if TYPE_CHECKING:
     from napari_uandme.comparison.conditions import Comparison
@@ -38,7 +38,7 @@ ABOUT = (
 
 
 class ConditionsSection(QWidget):
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: PanelState) -> None:
         super().__init__()
         self._state, self._out = state, Path()
         self.comparison: Comparison | None = None
@@ -81,7 +81,7 @@ class ConditionsSection(QWidget):
         kinds = f"Tracks ({' '.join(f'*{suffix}' for suffix in SUFFIXES)})"
         files, _ = QFileDialog.getOpenFileNames(self, "Add files", str(self._state.folder), kinds)
         if files:
-            self._state.folder = Path(files[0]).parent.parent
+            self._state.set_folder(Path(files[0]).parent.parent)
             self.table.append(pd.DataFrame({"file": files, "condition": Path(files[0]).parent.name}))
 
     def _open(self) -> None:
@@ -89,7 +89,7 @@ class ConditionsSection(QWidget):
             self, "Open a sheet", str(self._state.folder), "Sheets (*.csv *.xlsx)"
         )
         if path and (not self.table.rowCount() or confirm(self, "Replace the rows in the table?", "Replace")):
-            self._state.folder = Path(path).parent
+            self._state.set_folder(Path(path).parent)
             self._state.run(lambda: read_sheet(path), self._opened, title="Reading the sheet", quiet=True)
 
     def _opened(self, sheet: pd.DataFrame) -> None:

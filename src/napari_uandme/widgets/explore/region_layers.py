@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Image, Labels, Layer, Points, Shapes
-from qtpy.QtCore import QObject
 
 from napari_uandme.data.results import Result
 from napari_uandme.layers.drawing import DRAWN
@@ -14,17 +13,17 @@ from napari_uandme.reports.plots import Picture
 from napari_uandme.review import region_shapes
 from napari_uandme.review.region_shapes import Regions
 from napari_uandme.review.regions import check_has_plane, regions_of
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 
 BORDERS, MAP = "uandme_borders", "uandme_map"
 
 
-def region_layers(state: State) -> list[Layer]:
+def region_layers(state: PanelState) -> list[Layer]:
     layers = reversed(state.viewer.layers)
     return [layer for layer in layers if isinstance(layer, Labels | Shapes) and BORDERS not in layer.metadata]
 
 
-def reader_of(layer: Layer, state: State, result: Result) -> Callable[[], Regions]:
+def reader_of(layer: Layer, state: PanelState, result: Result) -> Callable[[], Regions]:
     """A function, safe to run in a thread, that gives a layer's regions as they lie over the tracks."""
     check_has_plane(result)
     to_world = _to_world(state, result)
@@ -53,7 +52,7 @@ def reader_of(layer: Layer, state: State, result: Result) -> Callable[[], Region
     return lambda: region_shapes.from_outlines(outlines, matrix)
 
 
-def add_map(picture: Picture, state: State, result: Result) -> None:
+def add_map(picture: Picture, state: PanelState, result: Result) -> None:
     """Show a map as an image layer, in place of an earlier map of the same thing."""
     layers = state.viewer.layers
     for earlier in [layer for layer in layers if layer.metadata.get(MAP) == picture.label]:
@@ -73,11 +72,10 @@ def add_map(picture: Picture, state: State, result: Result) -> None:
     layer.colorbar.visible = True
 
 
-class Borders(QObject):
+class Borders:
     """Keeps the borders of the field's regions on the canvas, and hides maps of other tracks."""
 
-    def __init__(self, state: State) -> None:
-        super().__init__(state)
+    def __init__(self, state: PanelState) -> None:
         self._state = state
         self._drawn: Regions | None = None
         state.result_changed.connect(self._follow)
@@ -125,13 +123,13 @@ class Borders(QObject):
         state.viewer.layers.selection = selected
 
 
-def _to_world(state: State, result: Result) -> np.ndarray:
+def _to_world(state: PanelState, result: Result) -> np.ndarray:
     """The affine matrix from the result's (frame, [z,] y, x) to napari's world."""
     linear, offset = linear_map(Points(ndim=len(result.axes) + 1, **state.placement))
     return np.vstack([np.column_stack([linear, offset]), np.eye(len(offset) + 1)[-1]])
 
 
-def _in_plane(state: State, result: Result) -> dict[str, Any]:
+def _in_plane(state: PanelState, result: Result) -> dict[str, Any]:
     """The placement of a layer of (y, x), which then shows at every time and depth."""
     units = state.placement.get("units")
     return {"affine": _to_world(state, result)[-3:, -3:], "units": units and units[-2:]}

@@ -19,7 +19,7 @@ from napari_uandme.widgets.parts import (
     text_label,
     tooltip,
 )
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 
 
 class OpenButton(QPushButton):
@@ -49,7 +49,7 @@ def ask_folder(parent: QWidget, title: str, name: Path) -> Path | None:
 
 
 class ReportSection(QWidget):
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: PanelState) -> None:
         super().__init__()
         self._state = state
         kinds = ["One HTML file", *(f"Folder with {kind.upper()} figures too" for kind in FORMATS)]

@@ -1,7 +1,6 @@
 """Split the result by regions, and map it."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -15,7 +14,6 @@ from napari_uandme.reports.maps import map_plot, map_quantities, quantity_map
 from napari_uandme.review import regions
 from napari_uandme.review.region_shapes import Regions
 from napari_uandme.widgets.explore.computed import Computed
-from napari_uandme.widgets.explore.editor import editor_of
 from napari_uandme.widgets.explore.region_layers import add_map, reader_of, region_layers
 from napari_uandme.widgets.parts import (
     Choice,
@@ -29,12 +27,12 @@ from napari_uandme.widgets.parts import (
 )
 from napari_uandme.widgets.plot_area import KINDS
 from napari_uandme.widgets.saving import export_table
-from napari_uandme.widgets.state import State
+from napari_uandme.widgets.state import PanelState
 from napari_uandme.widgets.table_view import TableView
 
 
 class WhereSection(Computed):
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: PanelState) -> None:
         super().__init__(state)
         self._summary = pd.DataFrame()
         self.layer = Choice("A Labels or Shapes layer that marks cells, nuclei or other regions.")
@@ -157,7 +155,7 @@ class WhereSection(Computed):
             )
 
 
-def split_by_file(state: State, path: Path) -> None:
+def split_by_file(state: PanelState, path: Path) -> None:
     """Split the field on the canvas by ImageJ ROIs or a label image."""
     if state.result is None:
         state.complain(f"Analyse the tracks first, then open {path.name} to split them by region.")
@@ -166,12 +164,13 @@ def split_by_file(state: State, path: Path) -> None:
 
 
 def _split(
-    state: State, read: Callable[[Result], Regions | None], message: str = "Split the segments by region."
+    state: PanelState,
+    read: Callable[[Result], Regions | None],
+    message: str = "Split the segments by region.",
 ) -> None:
-    if state.filter.regions:
-        state.set_filter(replace(state.filter, regions=()))
+    state.change_filter(regions=())
     field = state.field
-    editor_of(state).apply(lambda result: regions.with_regions(result, read(result), field), message)
+    state.edit(lambda result: regions.with_regions(result, read(result), field), message)
 
 
 def _heading(measure: str) -> str:

@@ -1,0 +1,27 @@
+import pytest
+from more_options import MoreOptions
+
+from napari_uandme.data.fields import settings_of
+from napari_uandme.errors import UandmeError
+from napari_uandme.widgets.form import Form
+
+
+def test_a_new_field_is_a_row_of_the_form(qtbot):
+    qtbot.addWidget(form := Form(settings_of(MoreOptions)))
+    assert MoreOptions(**form.values()) == MoreOptions()
+    chosen = MoreOptions(device="cpu", focal_depth=0.7, states=3, normal=True, state_names=("bound", "free"))
+    with qtbot.assertNotEmitted(form.edited):
+        form.show_values(chosen)
+    assert MoreOptions(**form.values()) == chosen
+    assert form.fields["state_names"].text() == "bound, free"
+    form.fields["states"].setText("2,5")
+    with pytest.raises(UandmeError, match="number of states must be a whole number"):
+        form.values()
+
+
+def test_the_chosen_device_is_used_and_shown(panel, user, tracks_file):
+    user.press(panel.data.open, tracks_file)
+    user.press(panel.data.more.header)
+    user.choose(panel.data.fields["device"], "CPU")
+    user.analyse()
+    assert panel.state.options.device == "cpu" and "Device: CPU." in panel.overview.camera.text()
