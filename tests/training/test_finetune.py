@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import time
 from dataclasses import replace
 
@@ -97,3 +99,26 @@ def test_the_process_ends_with_its_parent_and_leaves_nothing(tmp_path):
     tuning._input.close()  # as the system does when the parent dies
     assert "saved nothing" in events_until(tuning, "error")["message"]
     assert not tuning.running and not list(tmp_path.iterdir())
+
+
+WATCHED_CHILD = """
+import json, os, stat, sys
+from napari_uandme.training import worker
+
+def listen(**options):
+    found = {"scipy": "scipy.linalg" in sys.modules, "pipe": stat.S_ISFIFO(os.fstat(0).st_mode)}
+    print(json.dumps({"event": "done", **found}), file=sys.__stdout__, flush=True)
+    os._exit(0)
+
+worker.Thread = listen
+worker._serve()
+"""
+
+
+def test_the_process_loads_no_library_while_a_thread_reads_stdin(tmp_path, monkeypatch):
+    start = subprocess.Popen
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda _, **options: start([sys.executable, "-c", WATCHED_CHILD], **options)
+    )
+    tuning = Tuning(Tracks.from_table(switching()), tmp_path / "model.safetensors", 60, Options())
+    assert events_until(tuning, "done") == {"event": "done", "scipy": True, "pipe": False}

@@ -90,7 +90,10 @@ def _serve() -> None:
     def send(event: str, **content: object) -> None:
         print(json.dumps({"event": event, **content}), file=events, flush=True)
 
-    orders = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115 (stdin's own lock would block the exit)
+    # On Windows, a library that loads while a thread reads stdin hangs (numpy issue 24290). So the pipe
+    # ceases to be stdin, and is not listened to before the slow imports are done.
+    orders = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     order = json.loads(orders.readline())
     budget = Budget(order["minutes"])
     table = pa.ipc.open_stream(orders).read_pandas()
@@ -103,12 +106,12 @@ def _serve() -> None:
     def report(progress: Progress, **content: object) -> None:
         send("progress", stage=progress.stage, seconds_left=budget.seconds_left, **content)
 
-    Thread(target=obey, daemon=True).start()
     if hasattr(os, "nice"):
         os.nice(5)  # the window comes first
     from napari_uandme.data.settings import Options
     from napari_uandme.training.finetune import finetune
 
+    Thread(target=obey, daemon=True).start()
     try:
         job = finetune(
             Tracks.from_table(table, Calibration(**order["calibration"])),
