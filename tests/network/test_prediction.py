@@ -52,7 +52,7 @@ def test_running_out_of_memory_shrinks_the_batch(network, monkeypatch):
     np.testing.assert_allclose(read(network, steps).change, whole.change, atol=1e-4)
 
 
-@pytest.mark.skipif(choose_device("auto").type == "cpu", reason="needs a GPU")
+@pytest.mark.skipif(choose_device("auto")[0].type == "cpu", reason="needs a GPU")
 def test_gpu_agrees_with_cpu(network):
     steps = as_steps(switching())
     np.testing.assert_allclose(

@@ -8,8 +8,10 @@ import torch
 from torch import Tensor
 
 from napari_uandme.data.steps import StepArrays, batches, owners, pieces, ranges, spread_sample
+from napari_uandme.errors import OutOfMemory
 from napari_uandme.jobs import Job, Progress, in_parallel, together
 from napari_uandme.network import unet
+from napari_uandme.network.devices import CPU, infer
 from napari_uandme.network.features import Encoder
 from napari_uandme.network.neighbours import nearest_steps
 from napari_uandme.network.strides import frame_strides
@@ -73,11 +75,10 @@ def predict(
         output[unet.KIND] = output[unet.KIND].softmax(dim=0)
         offset = np.cumsum(high[batch] - low[batch]) - high[batch]
         inner = ranges(starts[batch] + offset, ends[batch] + offset)
-        values[:, starts[batch][0] : ends[batch][-1]] = output.cpu().numpy()[:, inner]
+        values[:, starts[batch][0] : ends[batch][-1]] = output.numpy()[:, inner]
 
-    on_cpu = network.filters.device.type == "cpu"
-    work = batches(high - low, BATCH if on_cpu else GPU_BATCH)
-    yield from in_parallel("Finding change points", read, work, threads=None if on_cpu else 1)
+    work = batches(high - low, BATCH if network.device == CPU else GPU_BATCH)
+    yield from in_parallel("Finding change points", read, work)
 
     unit, alpha = float(encoder.scale[0]), values[unet.ALPHA].clip(0, 2)
     paired = (values[unet.BOUND] > 0.5) & (nearest >= 0)
@@ -88,7 +89,7 @@ def predict(
         kind=values[unet.KIND].T,
         foreign=values[unet.FOREIGN],
         partner=np.where(paired, owners(steps.bounds)[nearest], -1).astype(np.int32),
-        mechanisms=mean[unet.MECHANISM].softmax(dim=0).cpu().numpy(),
+        mechanisms=mean[unet.MECHANISM].softmax(dim=0).numpy(),
         precisions={share: float(each[unet.LOG_NOISE].exp()) * unit for share, each in means.items()},
     )
 
@@ -98,23 +99,17 @@ def summarise(network: UNet, encoder: Encoder, most: int = SUMMARY_STEPS) -> tup
     bounds = encoder.steps.bounds
     starts, ends, _ = pieces(bounds[:-1], bounds[1:], 512)
     chosen = spread_sample(ends - starts, most, most // 4)
-    features, precision = (
-        encoder.features(starts[chosen], ends[chosen]),
-        unet.fast_precision(network.filters.device),
-    )
-    with torch.no_grad():
-        output, summaries = network(features, precision=precision)
+    output, summaries = infer(network, encoder.features(starts[chosen], ends[chosen]))
     return summaries, output
 
 
-@torch.no_grad()
 def _forward(
     network: UNet, encoder: Encoder, starts: np.ndarray, ends: np.ndarray, known: list[Tensor]
 ) -> Tensor:
     try:
-        return network(encoder.features(starts, ends), known, unet.fast_precision(network.filters.device))[0]
-    except RuntimeError as error:
-        if "out of memory" not in str(error) or len(starts) == 1:
+        return infer(network, encoder.features(starts, ends), known, fall_back=len(starts) == 1)[0]
+    except OutOfMemory:
+        if len(starts) == 1:
             raise
     halves = slice(len(starts) // 2), slice(len(starts) // 2, None)
     return torch.cat([_forward(network, encoder, starts[half], ends[half], known) for half in halves])

@@ -10,6 +10,8 @@ from torch import Tensor
 from napari_uandme.network.features import Features
 from napari_uandme.network.unet import Shape
 
+Losses = Callable[[Tensor, np.ndarray], dict[str, Tensor]]  # of the output and the targets
+
 
 class Batch(NamedTuple):
     features: Features
@@ -29,6 +31,6 @@ class Recipe:
     task: str
     shape: Shape
     batch: Callable[[np.random.Generator], Batch]
-    losses: Callable[[Tensor, np.ndarray], dict[str, Tensor]]
+    losses: Losses
     steps: int
     rate: float

@@ -70,9 +70,10 @@ class Scale:
 def fast_precision(device: torch.device) -> torch.dtype:
     """bfloat16 where the hardware has it. Emulated, it would be far slower than float32."""
     if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        native = torch.cuda.get_device_capability(device) >= (8, 0)
     else:
-        native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
+        tells = device.type == "cpu" and hasattr(torch.cpu, "get_capabilities")  # an older torch does not
+        native = tells and torch.cpu.get_capabilities().get("avx512_bf16", False)
     return torch.bfloat16 if native else torch.float32
 
 
@@ -141,12 +142,17 @@ class UNet(nn.Module):
         self.refine = linear(3 * wide, wide, 0.6)
         self.head, self.head_summary = linear(wide, shape.outputs, 0.1), linear(summary, shape.outputs, 0.1)
 
+    @property
+    def device(self) -> torch.device:
+        return self.filters.device
+
     def forward(
         self, features: Features, known: list[Tensor] | None = None, precision: torch.dtype = torch.float32
     ) -> tuple[Tensor, list[Tensor]]:
         """(rows, outputs), and the experiments' summaries.
 
-        Given the `known` summaries of an earlier call, each track's output depends on no other in the batch.
+        Call it through `devices`. Given the `known` summaries of an earlier call, each track's output depends
+        on no other in the batch.
         """
         device = self.filters.device
         windows, energies, plain, floor, conditions = (
@@ -159,7 +165,9 @@ class UNet(nn.Module):
         def summarise(x: Tensor, scale: Scale) -> None:
             stage = len(summaries) - 1
             update = self.summarise[stage]
-            summaries.append(known[stage + 1] if known else update(summaries[-1], scale.group_mean(x)))
+            summaries.append(
+                known[stage + 1].to(device) if known else update(summaries[-1], scale.group_mean(x))
+            )
 
         filtered = (windows @ self.filters.T).square().sum(dim=1)
         x = torch.cat([(filtered + floor).log() * 0.5, (energies + floor).log() * 0.5, plain], dim=1)

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from napari_uandme.data.steps import StepArrays, batches, bounds_of, owners, ranges
 from napari_uandme.jobs import Job, in_parallel
+from napari_uandme.network.devices import infer
 from napari_uandme.network.model import Model
 from napari_uandme.processes import outputs
 from napari_uandme.processes.features import BLOCK, Blocks, process_features
@@ -80,6 +81,5 @@ def _views(
     index, counts = ranges(starts, ends), ends - starts
     step, gap, settings = steps.delta[index], steps.gap[index], np.full(len(counts), setting)
     for phase in (view * BLOCK // views for view in range(views)):
-        with torch.no_grad():
-            output = model.network(process_features(step, gap, counts, settings, age, phase))[0]
-        yield output.cpu(), Blocks(counts, phase)
+        features = process_features(step, gap, counts, settings, age, phase)
+        yield infer(model.network, features, full_precision=True)[0], Blocks(counts, phase)

@@ -66,7 +66,7 @@ def process_batch(rng: np.random.Generator, counts: Sequence[int] = (22, 24, 12)
 
 def losses(output: Tensor, targets: np.ndarray) -> dict[str, Tensor]:
     """Each part of the loss, weighted, with every track counting alike."""
-    target = torch.from_numpy(targets).to(output.device)
+    target = torch.from_numpy(targets)
     first_row, labels = target[:, FIRST_ROW] > 0, target[:, LABELS].long()
     track, change, time = first_row.cumsum(dim=0) - 1, target[:, CHANGE], target[:, TIME]
     share, spliced = 1 / torch.bincount(track)[track], change > 0

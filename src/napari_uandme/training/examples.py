@@ -100,9 +100,7 @@ def generalist_batch(rng: np.random.Generator, rows: int = 8000) -> Batch:
 
 def losses(output: Tensor, targets: np.ndarray) -> dict[str, Tensor]:
     """Each part of the loss, weighted."""
-    change, alpha, log_K, kind, mechanism, foreign, bound, noise = (
-        torch.from_numpy(targets).to(output.device).T
-    )
+    change, alpha, log_K, kind, mechanism, foreign, bound, noise = torch.from_numpy(targets).T
     column = output.T.contiguous()
 
     def distance(found: Tensor, true: Tensor) -> Tensor:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -24,6 +23,7 @@ from napari_uandme.inference.change_points import cuts_of
 from napari_uandme.inference.population import FEW_CHANGES
 from napari_uandme.io.atomic import check_writable
 from napari_uandme.jobs import Job, Progress, Run, finish, in_parallel, thread_count
+from napari_uandme.network.devices import infer
 from napari_uandme.network.features import Encoder
 from napari_uandme.network.model import Model
 from napari_uandme.network.neighbours import nearest_steps
@@ -114,7 +114,8 @@ def _tune(
     setup, calibration = Setup.of(result), framed.calibration
     steps = steps_of(result.points, result.point_bounds, setup.error_scales)
     known = Acquisition(calibration.precision, calibration.exposure_share, bool(setup.error_scales[0]))
-    generalist = Model.load(None, options.device).network
+    model = Model.load(None, options.device)
+    generalist = model.network
     quiet = _seldom_changes(result)
 
     matches = yield from _match(result, steps, generalist, known, budget, rng)
@@ -128,8 +129,10 @@ def _tune(
 
     def examine(network: UNet) -> tuple[dict[str, float], int]:
         """Its scores, and the change points that it finds in quiet data."""
-        with torch.no_grad():
-            loss = np.mean([float(sum(losses(network(b.features)[0], b.targets).values())) for b in exam])
+        outputs = (infer(network, batch.features, full_precision=True)[0] for batch in exam)
+        loss = np.mean(
+            [float(sum(losses(o, b.targets).values())) for o, b in zip(outputs, exam, strict=True)]
+        )
         found = scores.score(held_out, [read(network, each.steps) for each in held_out])
         cuts = cuts_of(read(network, steps), steps.bounds).sum() if quiet else 0
         return found | {scores.LOSS: float(loss)}, int(cuts)
@@ -138,7 +141,7 @@ def _tune(
     started = time.monotonic()
     before, cuts_before = examine(generalist)
     reserve = 1.2 * (time.monotonic() - started) + 1
-    tuned, trained = yield from _train(deepcopy(generalist), lessons, budget, reserve, rng, on_loss)
+    tuned, trained = yield from _train(generalist, lessons, budget, reserve, rng, on_loss)
     yield Progress("Scoring the tuned model", 0)
     after, cuts_after = examine(tuned)
 
@@ -164,6 +167,7 @@ def _tune(
         },
         "steps": trained,
         "seed": budget.seed,
+        "notes": list(model.notes),
         "simulated": [{"mechanism": m.twin.guess.mechanism, "misfit": m.misfit} for m in matches],
         "scores": {"generalist": before, "tuned": after},
         "resemblance": scores.resemblance(steps, [each.steps for each in held_out]),
@@ -216,14 +220,15 @@ def _train(
     on_loss: Callable[[int, float], object],
 ) -> Job[tuple[UNet, int]]:
     """Until all but `reserve` seconds are spent. Returns the averaged weights and the number of steps."""
-    trainer, seconds, recent = Trainer(network, averaging=0.03), budget.seconds_left - reserve, []
+    trainer = Trainer(network, network.device, averaging=0.03)
+    seconds, recent = budget.seconds_left - reserve, []
     threads = thread_count() if budget.steps is None else 2  # repeatable on any number of cores
 
     def learn(rng: np.random.Generator) -> tuple[list[Tensor], float | None]:
         rehearsal = rng.random() < REHEARSAL
         batch = generalist_batch(rng, ROWS // 2) if rehearsal else lessons.batch(rng)
-        loss = torch.stack(list(losses(trainer.forward(batch.features), batch.targets).values())).sum()
-        return trainer.gradients(loss), None if rehearsal else float(loss.detach())
+        gradients, parts = trainer.gradients(batch, losses)
+        return gradients, None if rehearsal else float(sum(parts.values()))
 
     step = 0
     while not budget.stopped.is_set():

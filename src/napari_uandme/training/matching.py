@@ -6,13 +6,13 @@ Both pass through the same network, so the visits that it misses, and its other 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from napari_uandme.data.diffusion import IMMOBILE
 from napari_uandme.data.steps import batches, bounds_of, owners, pieces
 from napari_uandme.jobs import Job, in_parallel
 from napari_uandme.network import unet
+from napari_uandme.network.devices import infer
 from napari_uandme.network.features import Encoder, Features
 from napari_uandme.network.neighbours import nearest_steps
 from napari_uandme.network.prediction import BATCH, summarise
@@ -35,8 +35,8 @@ class Moments:
     def __init__(self, network: UNet, encoder: Encoder, known: Acquisition) -> None:
         self.network, self.encoder, self.known = network, encoder, known
         self.summaries, output = summarise(network, encoder)
-        log_K = output[:, unet.LOG_K].cpu().numpy()
-        moving = output[:, unet.KIND].argmax(dim=1).cpu().numpy() != IMMOBILE
+        log_K = output[:, unet.LOG_K].numpy()
+        moving = output[:, unet.KIND].argmax(dim=1).numpy() != IMMOBILE
         low, high = np.quantile(log_K[moving] if moving.any() else log_K, [0.02, 0.98])
         self.levels = np.linspace(low - 0.1, high + 0.1, LEVELS, dtype=np.float32)
         sums, lengths = self._sums(encoder)
@@ -62,15 +62,8 @@ class Moments:
         sums = []
         for batch in batches(ends - starts, BATCH):
             features = encoder.features(starts[batch], ends[batch])
-            with torch.no_grad():
-                output = self.network(
-                    features, self.summaries, unet.fast_precision(self.network.filters.device)
-                )[0]
-            sums.append(
-                np.add.reduceat(
-                    self._per_step(features, output.cpu()), bounds_of(features.lengths)[:-1], axis=1
-                ).T
-            )
+            values = self._per_step(features, infer(self.network, features, self.summaries)[0])
+            sums.append(np.add.reduceat(values, bounds_of(features.lengths)[:-1], axis=1).T)
         return np.vstack(sums).astype(float), ends - starts
 
     def _per_step(self, features: Features, output: Tensor) -> np.ndarray:

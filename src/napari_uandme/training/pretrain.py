@@ -1,5 +1,6 @@
 """Train a shipped network from nothing: seeded, and resumed from its checkpoint if there is one."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,8 +40,11 @@ def pretrain(
     recipe: Recipe, out: Path, seed: int = 0, device: str = "auto", workers: int = 0
 ) -> Iterator[dict[str, float]]:
     """Write the model and its checkpoint every so often, yielding the step and the mean losses since the last."""
+    chosen, notes = choose_device(device)
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
     torch.manual_seed(seed)
-    trainer = Trainer(UNet(recipe.shape).to(choose_device(device)), 0.003, muon=hasattr(torch.optim, "Muon"))
+    trainer = Trainer(UNet(recipe.shape), chosen, averaging=0.003, muon=hasattr(torch.optim, "Muon"))
     checkpoint, first = out.with_suffix(".checkpoint"), 0
     if checkpoint.exists():
         saved = load_file(checkpoint)
@@ -59,12 +63,9 @@ def pretrain(
     )
     history = []
     for step, batch in enumerate(loader, first + 1):
-        parts = recipe.losses(trainer.forward(batch.features), batch.targets)
-        values = torch.stack(list(parts.values()))
-        trainer.step(
-            trainer.gradients(values.sum()), learning_rate(recipe.rate, step / recipe.steps, warm_up=0.005)
-        )
-        history.append(values.detach())
+        gradients, parts = trainer.gradients(batch, recipe.losses)
+        trainer.step(gradients, learning_rate(recipe.rate, step / recipe.steps, warm_up=0.005))
+        history.append(torch.stack(list(parts.values())))
         if step % CHECKPOINT_EVERY == 0 or step == recipe.steps:
             with replacing(checkpoint, overwrite=True) as temporary:
                 temporary.write_bytes(save({**trainer.state(), "step": torch.tensor(step)}))
