@@ -13,12 +13,14 @@ from napari_uandme.data.tracks import Tracks
 from napari_uandme.jobs import finish
 from napari_uandme.network.features import Encoder
 from napari_uandme.network.model import Model
-from napari_uandme.network.model_file import read_model, read_record
+from napari_uandme.network.model_file import GENERALIST, read_model, read_record
 from napari_uandme.network.neighbours import nearest_steps
 from napari_uandme.network.suitability import fingerprint
 from napari_uandme.training import tuning_data
 from napari_uandme.training.examples import Acquisition
+from napari_uandme.training.finetune import judge
 from napari_uandme.training.matching import Match, Moments
+from napari_uandme.training.scores import JACCARD, LOSS
 from napari_uandme.training.twin import Twin, first_guesses, likely_mechanisms
 from napari_uandme.training.worker import Tuning
 
@@ -47,11 +49,26 @@ def test_tuning_repeats_with_its_seed_and_invents_no_changes(tmp_path):
     paths = [tmp_path / f"{name}.safetensors" for name in "ab"]
     records = [uandme.finetune(table, path, steps=15, seed=3) for path in paths]
     first, second = (read_model(path)[0] for path in paths)
-    assert records[0]["scores"] == records[1]["scores"]
+    assert records[0]["winner"] == "tuned" and records[0]["scores"] == records[1]["scores"]
+    assert not np.array_equal(first["filters"], read_model(GENERALIST)[0]["filters"])
     assert all(np.array_equal(first[name], second[name]) for name in first)
     assert len(uandme.analyse(table, model=paths[0]).segments) <= len(uandme.analyse(table).segments)
     with pytest.raises(uandme.UandmeError, match="already exists"):
         uandme.finetune(table, paths[0], steps=1)
+
+
+@pytest.mark.parametrize(
+    ("misfit", "loss", "jaccard", "more_cuts", "expected"),
+    [
+        (1, 0.9, 0.8, 0, "better"),
+        (7, 0.9, 0.8, 0, "unlike"),
+        (1, 0.995, 0.8, 0, "no better"),
+        (1, 0.9, 0.7, 0, "no better"),
+        (1, 0.9, 0.8, 1, "invents"),
+    ],
+)
+def test_the_tuned_model_must_earn_its_place(misfit, loss, jaccard, more_cuts, expected):
+    assert judge(misfit, {LOSS: 1, JACCARD: 0.8}, {LOSS: loss, JACCARD: jaccard}, more_cuts) == expected
 
 
 @pytest.mark.parametrize(
@@ -87,10 +104,12 @@ def events_until(tuning, wanted):
     raise TimeoutError
 
 
-def test_stopping_the_process_still_writes_a_model(tmp_path):
+def test_stopping_the_process_before_it_trains_writes_the_generalist(tmp_path):
     tuning = Tuning(Tracks.from_table(switching()), tmp_path / "model.safetensors", 60, Options())
     tuning.stop()
-    assert events_until(tuning, "done")["record"] == read_record(tmp_path / "model.safetensors")
+    record = events_until(tuning, "done")["record"]
+    assert record == read_record(tmp_path / "model.safetensors") and record["winner"] == "generalist"
+    np.testing.assert_equal(read_model(tmp_path / "model.safetensors")[0], read_model(GENERALIST)[0])
 
 
 def test_the_process_ends_with_its_parent_and_leaves_nothing(tmp_path):

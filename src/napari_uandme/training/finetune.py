@@ -45,6 +45,7 @@ from napari_uandme.training.examples import (
 )
 from napari_uandme.training.loop import Trainer, learning_rate
 from napari_uandme.training.matching import Match, Moments
+from napari_uandme.training.scores import JACCARD, LOSS
 from napari_uandme.training.tuning_data import in_frames, tuning_sample
 from napari_uandme.training.twin import Twin, first_guesses, likely_mechanisms
 
@@ -135,7 +136,7 @@ def _tune(
         )
         found = scores.score(held_out, [read(network, each.steps) for each in held_out])
         cuts = cuts_of(read(network, steps), steps.bounds).sum() if quiet else 0
-        return found | {scores.LOSS: float(loss)}, int(cuts)
+        return found | {LOSS: float(loss)}, int(cuts)
 
     yield Progress("Scoring the generalist", 0)
     started = time.monotonic()
@@ -145,16 +146,7 @@ def _tune(
     yield Progress("Scoring the tuned model", 0)
     after, cuts_after = examine(tuned)
 
-    verdict = "better"
-    if matches[0].misfit > POOR_MISFIT:
-        verdict = "unlike"
-    elif (
-        after[scores.LOSS] > 0.99 * before[scores.LOSS]
-        or after[scores.JACCARD] < before[scores.JACCARD] - 0.02
-    ):
-        verdict = "no better"
-    elif cuts_after > cuts_before:
-        verdict = "invents"
+    verdict = judge(matches[0].misfit, before, after, cuts_after - cuts_before)
     original = replace(steps, frame=sample.table["frame"].to_numpy())
     record = {
         "winner": "tuned" if verdict == "better" else "generalist",
@@ -175,6 +167,15 @@ def _tune(
     if verdict != "better":
         return Model(generalist, record)
     return Model(tuned, record | {"fingerprint": fingerprint(original, sample.calibration)})
+
+
+def judge(misfit: float, before: dict[str, float], after: dict[str, float], more_cuts: int) -> str:
+    """One of VERDICTS."""
+    if misfit > POOR_MISFIT:
+        return "unlike"
+    if after[LOSS] > 0.99 * before[LOSS] or after[JACCARD] < before[JACCARD] - 0.02:
+        return "no better"
+    return "invents" if more_cuts > 0 else "better"
 
 
 def _seldom_changes(result: Result) -> bool:
