@@ -8,6 +8,7 @@ import pandas as pd
 
 from napari_uandme.data.results import Result
 from napari_uandme.errors import UandmeError
+from napari_uandme.io.rois import read_rois
 from napari_uandme.review import region_shapes
 from napari_uandme.review.region_shapes import Regions
 
@@ -28,7 +29,7 @@ def read_regions(path: Path | str, result: Result, pixel_size: float | None = No
 
     is_image = path.suffix.lower().startswith(".tif")
     try:
-        contents = tifffile.imread(path) if is_image else _read_rois(path)
+        contents = tifffile.imread(path) if is_image else read_rois(path)
     except Exception as error:  # both libraries raise many kinds on damaged files
         raise UandmeError(f"{path.name} could not be read as regions: {error}") from error
     if not isinstance(contents, np.ndarray):
@@ -113,16 +114,3 @@ def _to_pixels(result: Result, pixel_size: float | None) -> np.ndarray:
     if not size or not 0 < size < np.inf:
         raise UandmeError("The regions are in pixels and the tracks in micrometres: give the pixel size.")
     return np.diag([1.0, *[1 / size] * len(result.axes), 1.0])[:-1]
-
-
-def _read_rois(path: Path) -> list[tuple[str, list[np.ndarray]]]:
-    from roifile import ROI_TYPE, roiread
-
-    rois = roiread(path)
-    areas = (ROI_TYPE.POLYGON, ROI_TYPE.RECT, ROI_TYPE.OVAL, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
-    # ImageJ counts from a pixel's corner; napari and the trackers, from its centre.
-    return [
-        (roi.name or f"ROI {number}", [ring[:, ::-1] - 0.5 for ring in roi.coordinates(multi=True)])
-        for number, roi in enumerate(rois if isinstance(rois, list) else [rois], 1)
-        if roi.roitype in areas
-    ]
