@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from napari_uandme.comparison.sheet import checked, read_sheet, write_sheet
+from napari_uandme.comparison.sheet import checked, read_sheet, remarks, write_sheet
 from napari_uandme.errors import UandmeError
 
 TABLE = pd.DataFrame(
@@ -35,6 +35,18 @@ def test_sheets_as_spreadsheets_save_them(tmp_path, saved_as):
     ]
 
 
+def test_units_in_the_header_a_title_and_any_case(tmp_path):
+    (tmp_path / "sheet.csv").write_text(
+        "Run 3, 2024\n\nFILE,Condition,Pixel size (nm/px),frame_interval_ms,Exposure [ms],Precision (nm),dt\n"
+        "a.csv,x,160,20,5,30,1\n\nb.csv,x\n"
+    )
+    sheet = checked(read_sheet(tmp_path / "sheet.csv"))
+    numbers = sheet[["pixel_size", "frame_interval", "exposure", "precision"]]
+    assert numbers.to_numpy().tolist() == [[0.16, 0.02, 0.005, 0.03], [None] * 4]
+    assert sheet.index.tolist() == [4, 6]
+    assert remarks(sheet) == ["These columns of the sheet were not used: dt."]
+
+
 def test_a_saved_sheet_moves_with_its_folder(tmp_path):
     (first := tmp_path / "first").mkdir()
     write_sheet(
@@ -58,6 +70,8 @@ def test_files_of_one_name_in_two_folders_are_two_cells():
         ("file,condition\na.csv,x\nb.csv,\n", "Row 3 .* no condition"),
         ("file,condition,replicate\na.csv,x,1\nb.csv,x,\n", "Row 3 .* no replicate"),
         ("file,condition\na.csv,x\n./a.csv,y\n", "a.csv twice"),
+        ("file,condition\na.csv,Control\nb.csv,control\n", "Rows 2 and 3 .* 'Control' and 'control'"),
+        ("file,condition,frame interval (Hz)\na.csv,x,50\n", "should be in us, ms, s"),
         ("file,condition,exposure\na.csv,x,1 ms\n", "exposure should be a number"),
     ],
 )

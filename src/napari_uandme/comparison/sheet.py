@@ -1,12 +1,13 @@
 """The sheet of a comparison: which file shows which cell of which replicate and condition."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
 
 from napari_uandme.errors import UandmeError
-from napari_uandme.io.cells import labels
-from napari_uandme.io.columns import key
+from napari_uandme.io.cells import labels, number_in
+from napari_uandme.io.columns import MICROMETRES, SECONDS, key, listed, split_unit
 from napari_uandme.io.reading import opening
 from napari_uandme.io.sheets import worded_table
 from napari_uandme.io.writing import write_table
@@ -15,26 +16,42 @@ DESIGN = ["condition", "replicate", "cell"]
 CALIBRATION = ["pixel_size", "frame_interval", "exposure", "precision"]
 COLUMNS = ["file", *DESIGN, *CALIBRATION, "regions", "region"]
 NAMES = {key(name): name for name in COLUMNS}
+UNITS = {"pixel_size": MICROMETRES, "frame_interval": SECONDS, "exposure": SECONDS, "precision": MICROMETRES}
 
 
 def read_sheet(sheet: Path | str | pd.DataFrame) -> pd.DataFrame:
-    """Every one of COLUMNS as text, blank where not given. Paths start from the sheet's own folder."""
+    """Every one of COLUMNS as text, blank where not given, and then the columns that we do not use.
+
+    Paths start from the sheet's own folder. Numbers under a unit become micrometres and seconds.
+    """
     if isinstance(sheet, pd.DataFrame):
         folder, table = Path(), sheet.set_axis(range(2, len(sheet) + 2))  # as a spreadsheet numbers rows
     else:
         with opening(path := Path(sheet)):
             folder, table = path.parent, worded_table(path, NAMES)
-    table = table.rename(columns=lambda name: NAMES.get(key(str(name)), str(name)))
+    headers = {NAMES.get(key(str(header))): str(header) for header in table}
+    table = table.rename(columns=lambda header: NAMES.get(key(str(header)), str(header)))
     for name in COLUMNS:
         count = list(table.columns).count(name)
         if count > 1 or (count == 0 and name in ("file", "condition")):
             found = ", ".join(table.columns)
             raise UandmeError(f"The sheet needs exactly one column named {name}; it has: {found[:200]}.")
-    text = table.loc[:, table.columns.isin(COLUMNS)].reindex(columns=COLUMNS).apply(labels).fillna("")
-    text = text[(text != "").any(axis=1)].astype(object)
+    table = table.loc[:, ~table.columns.duplicated()]
+    others = [name for name in table if name and name not in COLUMNS]
+    text = table.reindex(columns=[*COLUMNS, *others]).astype(object)
+    text = pd.DataFrame({name: labels(cells).fillna("") for name, cells in text.items()}, dtype=object)
+    text = text[(text[COLUMNS] != "").any(axis=1)].copy()
+    for name in UNITS.keys() & headers.keys():
+        text[name] = _converted(text[name], headers[name], UNITS[name])
     for name in ("file", "regions"):
         text[name] = [cell and str((folder / Path(cell).expanduser()).resolve()) for cell in text[name]]
     return text
+
+
+def remarks(sheet: pd.DataFrame) -> list[str]:
+    """What the user should know of how the sheet was read."""
+    unused = [name for name in sheet if name not in COLUMNS]
+    return [f"These columns of the sheet were not used: {listed(unused)}."] if unused else []
 
 
 def write_sheet(sheet: pd.DataFrame, path: Path) -> None:
@@ -54,6 +71,8 @@ def checked(sheet: pd.DataFrame) -> pd.DataFrame:
     for name in ["file", "condition", *(["replicate"] if any(sheet["replicate"]) else [])]:
         if len(blank := sheet.index[sheet[name] == ""]):
             raise UandmeError(f"Row {blank[0]} of the sheet has no {name}.")
+    for name in DESIGN:
+        _check_spelling(sheet[name])
     for file, rows in sheet.groupby("file"):
         parts = rows[["regions", "region"]]
         if len(rows) > 1 and (parts.duplicated().any() or not all(parts["region"])):
@@ -74,6 +93,28 @@ def checked(sheet: pd.DataFrame) -> pd.DataFrame:
         for name in CALIBRATION
     }
     return sheet.assign(replicate=sheet["replicate"].replace("", "1"), cell=cells, **numbers)
+
+
+def _converted(cells: pd.Series, header: str, factors: dict[str, float]) -> pd.Series:
+    """The unit may be per pixel or per frame, as in "Pixel size (nm/px)"."""
+    stated = re.sub(r"\s*(/|\bper\b)\s*(pixel|px|frame)\b", "", header, flags=re.IGNORECASE)
+    unit = split_unit(stated)[1]
+    if unit is None and not re.search(r"[(\[]", stated):
+        return cells
+    if unit not in factors:
+        raise UandmeError(f"The sheet's column {header} should be in {', '.join(factors)}, or name no unit.")
+    return cells.map(lambda cell: f"{number * factors[unit]:.12g}" if (number := number_in(cell)) else cell)
+
+
+def _check_spelling(names: pd.Series) -> None:
+    """A slip of the shift key would split one group into two."""
+    spellings = names.drop_duplicates()
+    for _, alike in spellings.groupby(spellings.map(lambda name: "".join(name.casefold().split()))):
+        if len(alike) > 1:
+            raise UandmeError(
+                f"Rows {alike.index[0]} and {alike.index[1]} of the sheet have the {names.name}s "
+                f"'{alike.iloc[0]}' and '{alike.iloc[1]}': spell them alike if they are one, or else further apart."
+            )
 
 
 def _number(cell: str, name: str, row: int) -> float | None:
