@@ -7,7 +7,7 @@ import scipy.io
 import zarr
 
 from napari_uandme.errors import UandmeError
-from napari_uandme.io.reading import read_detections, read_tracks
+from napari_uandme.io.reading import UnknownColumns, read_detections, read_tracks
 
 # Spot 1 divides into 2 and 3, which go on as 4 and 5. Spots 6 and 7 are another track; 8 has none.
 FRAMES = [0, 1, 2, 2, 3, 3, 0, 2, 1]
@@ -62,6 +62,14 @@ def test_tracks_that_trackmate_filtered_out_stay_out(read_xml):
     assert sum(tracks.left_out.values()) == 7
 
 
+def test_a_session_in_inches_asks_and_knows_its_dpi(read_xml, tmp_path):
+    with pytest.raises(UnknownColumns, match="--column dpi=72"):
+        read_xml(session().replace("µm", "inch").replace('"0.2"', f'"{1 / 72}"'))
+    tracks = read_tracks(tmp_path / "cell.xml", columns={"dpi": "72", "x": "POSITION_X"})
+    assert tracks.table["x"].max() == 7 * 72 and tracks.calibration.length_unit == "px"
+    assert any("choice of them was not used" in note for note in tracks.notes)
+
+
 PARTICLES = f"<particle>{detections((4, 1), (3, 0))}</particle><particle>{detections((3, 9))}</particle>"
 ICY = (
     f'<root><trackgroup><track id="-1744">{detections((3, 0), (4, 1))}'
@@ -81,8 +89,13 @@ ICY = (
         (f'<Tracks spaceUnits="pixel" frameInterval="1.0" timeUnits="sec">{PARTICLES}</Tracks>', "px", None),
         (f"<root><TrackContestISBI2012>{PARTICLES}</TrackContestISBI2012></root>", "px", None),
         (ICY, "px", None),
+        (
+            f'<Tracks spaceUnits="µm" frameInterval="0.02" timeUnits="ms" ExTrack_results="">{PARTICLES}</Tracks>',
+            "um",
+            0.02,
+        ),
     ],
-    ids=["TrackMate", "TrackMate uncalibrated", "ISBI", "Icy"],
+    ids=["TrackMate", "TrackMate uncalibrated", "ISBI", "Icy", "ExTrack"],
 )
 def test_lists_of_tracks(read_xml, content, unit, interval):
     tracks = read_xml(content)
@@ -180,10 +193,20 @@ def test_geff_follows_the_edges(tmp_path, version):
 
 def test_geff_scales(tmp_path):
     time = {"unit": "frame", "scale": 50, "scaled_unit": "millisecond"}
-    geff(tmp_path / "cell.geff", 2, time, {"unit": "pixel", "scale": 100, "scaled_unit": "nanometer"})
+    geff(
+        tmp_path / "cell.geff",
+        2,
+        time,
+        {"unit": "pixel", "scale": 100, "scaled_unit": "nanometer", "offset": 5000},
+    )
     tracks = read_tracks(tmp_path / "cell.geff")
     assert (tracks.calibration.unit, tracks.calibration.frame_interval) == ("um", 0.05)
-    assert tracks.table["x"].max() == pytest.approx(0.8)
+    assert tracks.table["x"].max() == pytest.approx(5.8)
+
+
+def test_predicted_nodes_of_a_geff_are_gaps(tmp_path):
+    geff(tmp_path / "cell.geff").create_array("nodes/props/dummy/values", data=np.arange(9) == 4)
+    assert pieces(read_tracks(tmp_path / "cell.geff")) == [(0, 1), (2,), (3, 5), (6, 7), (8,)]
 
 
 def test_a_geff_that_claims_too_many_nodes_is_refused_unread(tmp_path):

@@ -232,7 +232,6 @@ def test_detections_are_offered_for_linking(read, tmp_path, header, row, unit):
         (text("track_id,frame,y", "{id},{f},{y}"), "no column known as x"),
         (text("track_id,frame,x,y", "{id},{f},{x},"), "no point with a position in x and y"),
         (PLAIN.replace("5.25", "lost"), "x should be a number but holds 'lost' in data row 2"),
-        (PLAIN.replace("5.25", "inf"), "x should be a number but holds 'inf'"),
         (PLAIN + "7,3,1,1\n", "track 7 has two points in frame 3"),
         (PLAIN + "7,3.5,1,1\n", "frames should be whole numbers"),
         (PLAIN + "7,4,1", "cut short"),

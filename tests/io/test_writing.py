@@ -1,3 +1,4 @@
+import codecs
 import csv
 import json
 
@@ -8,11 +9,11 @@ from hypothesis import strategies as st
 from made_results import made_result
 
 from napari_uandme.data.settings import Calibration
-from napari_uandme.data.tracks import Tracks
+from napari_uandme.data.tracks import Grid, Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.reading import read_tracks
 from napari_uandme.io.result_folder import TABLES, load_result, save_result
-from napari_uandme.io.writing import write_tracks
+from napari_uandme.io.writing import write_table, write_tracks
 
 IDS = [0, -1, 2**60], ["=1+1", "-5", "007", "a,b", 'say "µ"', "None", "1.50"]
 
@@ -27,7 +28,8 @@ def some_tracks(draw):
     values = {name: st.none() | st.floats(0.01, 10) for name in ("pixel_size", "frame_interval", "precision")}
     known = draw(st.fixed_dictionaries(values | {"exposure": st.sampled_from([None, 0, 1e-3 / 3])}))
     calibration = Calibration(draw(st.sampled_from(["px", "um"]))).updated("file", **known)
-    return Tracks.from_table(table, calibration, source="+cell 1.xml")
+    grid = draw(st.sampled_from([Grid(), Grid(-2, 0.5), Grid(None, 1, 2.5)]))
+    return Tracks.from_table(table, calibration, source="+cell 1.xml", grid=grid)
 
 
 @settings(max_examples=30, derandomize=True, deadline=None, database=None)
@@ -37,7 +39,7 @@ def test_written_tracks_read_back_to_the_last_bit(tmp_path_factory, tracks, suff
     write_tracks(tracks, file, overwrite=True)
     again = read_tracks(file)
     pd.testing.assert_frame_equal(again.table, tracks.table, check_exact=True)
-    assert again.calibration == tracks.calibration
+    assert (again.calibration, again.grid) == (tracks.calibration, tracks.grid)
 
 
 def test_no_cell_is_a_formula(tmp_path):
@@ -47,6 +49,21 @@ def test_no_cell_is_a_formula(tmp_path):
     assert {row["track_id"] for row in rows} == {"'=1+1", "'@A1", "'+cmd", "''=2"}
     assert set(read_tracks(tmp_path / "tracks.csv").table["track_id"]) == set(table["track_id"])
     assert (rows[0]["source"], rows[0]["x"]) == ("'=cell.csv", "-1.5")
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        pd.DataFrame({"D (µm²/s)": [1.5], "α": 1}),
+        pd.DataFrame({"unit": ["µm"], "x": 1}),
+        pd.DataFrame({"unit": pd.Categorical(["µm"]), "x": 1}),
+        pd.DataFrame({"unit": ["um"], "x": 1}),
+    ],
+)
+def test_excel_is_told_of_utf_8_and_pandas_does_not_mind(tmp_path, table):
+    write_table(table, file := tmp_path / "table.csv")
+    assert file.read_bytes().startswith(codecs.BOM_UTF8) != file.read_bytes().isascii()
+    assert pd.read_csv(file).to_dict() == table.to_dict()
 
 
 @pytest.fixture

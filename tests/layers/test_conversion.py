@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from napari import layers
 
 from napari_uandme.data.settings import Calibration
-from napari_uandme.data.tracks import Tracks
+from napari_uandme.data.tracks import Grid, Tracks
 from napari_uandme.errors import UandmeError
+from napari_uandme.io.reading import read_tracks
+from napari_uandme.io.writing import write_tracks
 from napari_uandme.layers.conversion import layer_data, make_layer, origin_of
 from napari_uandme.layers.placement import needs_pixel_size
 
@@ -44,6 +48,47 @@ def test_micrometres_fall_on_the_images_pixels(placement, pixel_size):
     on_image = [image.world_to_data(point) for point in world(make_layer(*layer_data(given, image)))]
     assert np.allclose(on_image, given.table[["frame", "y", "x"]] * [1, 2, 2])
     assert not needs_pixel_size(image, given)
+
+
+PROGRAMS = {  # a header, and a row for a spot in frame f, row r and column c of the array
+    "ThunderSTORM": ("track,frame,x [nm],y [nm],sigma [nm],bkgstd", "1,{f1},{cnm},{rnm},130,3"),
+    "swift": ("track.id,frame,x [nm],y [nm],seg.id", "1,{f1},{cnm},{rnm},1"),
+    "Imaris": ("TrackID,Time,Position X,Position Y,Unit,Collection", "1,{f1},{cnm},{rnm},nm,Position"),
+    "Mosaic": ("Trajectory,Frame,x,y,NPscore", "1,{f},{c}.5,{r}.5,0.1"),
+    "PALMTracer": ("Track,Plane,CentroidX(px),CentroidY(px)", "1,{f1},{c},{r}"),
+    "Spot-On": ("trajectory,frame,t,x,y", "1,{f1},0.0{f1},0.{c},0.{r}"),
+    "TrackMate": ("TRACK_ID,FRAME,POSITION_X (micron),POSITION_Y (micron)", "1,{f},0.{c},0.{r}"),
+    "trackpy": ("particle,frame,x,y,mass,ecc", "1,{f},{c},{r},9,0"),
+    "Manual Tracking": ("Track n°,Slice n°,X,Y", "1,{f1},{c},{r}"),
+    "DoM": ("Track_ID,Frame_Number,X_(px),Y_(px),X_loc_error(px),False_positive", "1,{f1},{c},{r},0.1,0"),
+    "any, ending past the movie": ("track,frame,x,y", "1,{f1},{c},{r}"),
+}
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_each_programs_tracks_lie_on_their_spots_and_keep_their_numbers(tmp_path, program):
+    header, row = PROGRAMS[program]
+    spots = [(1, 2, 3), (2, 4, 5), (3, 7, 6)]
+    rows = [row.format(f=f, r=r, c=c, f1=f + 1, rnm=100 * r + 50, cnm=100 * c + 50) for f, r, c in spots]
+    (tmp_path / "cell.csv").write_text("\n".join([header, *rows]), "utf-8")
+    read = read_tracks(tmp_path / "cell.csv").calibrated(pixel_size=0.1)
+    write_tracks(read, tmp_path / "ours.csv")
+    image = layers.Image(np.zeros((4, 9, 9)), scale=(2, 3, 3), translate=(1, 5, 7), rotate=30)
+    for given in (read, read_tracks(tmp_path / "ours.csv")):
+        on_image = [image.world_to_data(point) for point in world(make_layer(*layer_data(given, image)))]
+        assert np.allclose(on_image, spots)
+        assert given.table["frame"].tolist() == [int(line.split(",")[1]) for line in rows]
+
+
+def test_pixels_that_are_not_square():
+    image = layers.Image(np.zeros((4, 30, 30)), scale=(1, 0.2, 0.1))
+    in_micrometres = tracks(calibration=Calibration("um"))
+    assert np.allclose(
+        world(make_layer(*layer_data(in_micrometres, image))), in_micrometres.table[["frame", "y", "x"]]
+    )
+    found_in_it = replace(tracks(), grid=Grid(0, 0, 2))
+    on_image = [image.world_to_data(point) for point in world(make_layer(*layer_data(found_in_it, image)))]
+    assert np.allclose(on_image, found_in_it.table[["frame", "y", "x"]] / [1, 2, 1])
 
 
 def test_micrometres_over_bare_pixels_need_the_pixel_size():

@@ -1,5 +1,6 @@
 """The validated tracks table and its calibration: the one gate for all input."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -14,6 +15,29 @@ from napari_uandme.errors import UandmeError
 AXES = ("x", "y", "z")
 MAX_POINTS = 50_000_000
 LARGEST_NUMBER = 1e15  # whole frames stay exact in a float, and squared steps stay finite
+UNSCALED = (
+    "The pixel size does not scale these positions, which are in micrometres already: it only lays them over "
+    "images and regions. To overrule the file's unit, give --column length_unit=px."
+)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """How a table's numbers lie on the movie's array. Programs differ, and we keep their numbers."""
+
+    first_frame: float | None = None  # the number of the movie's first frame, if known
+    first_pixel: float = 0.0  # the x and y of the first pixel's centre, in pixels
+    aspect: float = 1.0  # the table's y for a row of pixels, over its x for a column
+
+    def __post_init__(self) -> None:
+        if not (np.isfinite([self.first_frame or 0, self.first_pixel]).all() and 0 < self.aspect < np.inf):
+            raise UandmeError("The first frame and pixel must be numbers, and the pixels' aspect above zero.")
+
+    def frame_offset(self, frames: pd.Series, movie_length: int) -> float:
+        """`first_frame`, or if that is unknown, 1 for frames that start at 1 or end just past the movie."""
+        if self.first_frame is not None:
+            return self.first_frame
+        return float(frames.min() == 1 or (frames.min() > 0 and frames.max() == movie_length))
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +55,7 @@ class Tracks:
     calibration: Calibration = field(default_factory=Calibration)
     notes: tuple[str, ...] = ()
     left_out: Mapping[str, int] = field(default_factory=dict)
+    grid: Grid = Grid()
 
     @classmethod
     def from_table(
@@ -41,6 +66,7 @@ class Tracks:
         source: str = "tracks",
         notes: Sequence[str] = (),
         left_out: Mapping[str, int] | None = None,
+        grid: Grid | None = None,
     ) -> Self:
         """Validate and sort a table that has our column names. Other columns are dropped."""
         check_size(len(table), source)
@@ -72,7 +98,7 @@ class Tracks:
         if "time" in clean and (stalled := _same_track(clean) & (np.diff(clean["time"]) <= 0)).any():
             name, frame = clean[["track_id", "frame"]].iloc[stalled.argmax()]
             raise UandmeError(f"{source}: the time of track {name} does not rise after frame {frame}.")
-        return cls(clean, calibration or Calibration(), tuple(notes), dict(left_out or {}))
+        return cls(clean, calibration or Calibration(), tuple(notes), dict(left_out or {}), grid or Grid())
 
     @classmethod
     def join(cls, fields: Sequence["Tracks"]) -> "Tracks":
@@ -86,8 +112,7 @@ class Tracks:
             _check_alike(first, other)
         names = [name for tracks in fields for name in tracks.sources]
         if len(set(names)) < len(names):
-            twice = next(name for name in names if names.count(name) > 1)
-            raise UandmeError(f"{twice} was given twice.")
+            raise UandmeError(f"{Counter(names).most_common(1)[0][0]} was given twice.")
         if len({(tracks.calibration.unit, tracks.calibration.pixel_size) for tracks in fields}) > 1:
             fields = [tracks.in_result_units() for tracks in fields]
         counts = pd.DataFrame([dict(tracks.left_out) for tracks in fields]).sum()
@@ -95,7 +120,8 @@ class Tracks:
             pd.concat([tracks.table for tracks in fields], ignore_index=True),
             fields[0].calibration,
             source="The experiment",
-            notes=[f"{tracks.sources[0]}: {note}" for tracks in fields for note in tracks.notes],
+            notes=_joined_notes(fields),
+            grid=first.grid,
             left_out={reason: int(count) for reason, count in counts.items()},
         )
 
@@ -114,7 +140,10 @@ class Tracks:
 
     def calibrated(self, **values: float | None) -> Self:
         """With the user's pixel_size, frame_interval, exposure or precision in place of the file's."""
-        return replace(self, calibration=self.calibration.updated("user", **values))
+        notes = self.notes
+        if values.get("pixel_size") and self.calibration.unit == "um" and UNSCALED not in notes:
+            notes += (UNSCALED,)
+        return replace(self, calibration=self.calibration.updated("user", **values), notes=notes)
 
     def in_result_units(self) -> Self:
         """With coordinates and errors in micrometres, where the pixel size is known."""
@@ -192,6 +221,14 @@ def _sorted(table: pd.DataFrame, source: str) -> pd.DataFrame:
         name, frame = table["track_id"].iloc[doubled[0]], table["frame"].iloc[doubled[0]]
         raise UandmeError(f"{source}: track {name} has two points in frame {frame}.")
     return table
+
+
+def _joined_notes(fields: Sequence[Tracks]) -> list[str]:
+    """What holds for every field is said once."""
+    uses = Counter(note for tracks in fields for note in dict.fromkeys(tracks.notes))
+    own = [f"{each.sources[0]}: {note}" for each in fields for note in each.notes if uses[note] < len(fields)]
+    more = [f"There are {len(own) - 40:,} more notes on single files."] * (len(own) > 40)
+    return [*own[:40], *more, *(note for note, count in uses.items() if count == len(fields))]
 
 
 def _on_one_clock(fields: Sequence[Tracks]) -> list[Tracks]:

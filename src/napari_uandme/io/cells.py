@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.writing import FORMULA
 
-BLANKS = ["", "nan", "na", "n/a", "#n/a", "none", "null", "<na>"]
+BLANKS = ["", "nan", "na", "n/a", "#n/a", "none", "null", "<na>", "ø"]  # the last is TrackMate's
 WHOLE_NUMBER = r"(0|-?[1-9]\d{0,17})([.,]0*)?"  # 007 is a name
 EXPONENT = r"-?\d([.,]\d+)?[eE][-+]\d+"
 ROUNDED = r"\d([.,]\d{1,5})?E\+(09|[1-9]\d)"  # how Excel saves Imaris's ten-digit ids
@@ -67,11 +67,27 @@ def ids(column: pd.Series) -> pd.Series:
         )
     named = text.mask(text.str.lower().isin(BLANKS))
     if (powers := named.str.fullmatch(EXPONENT, na=False)).any():  # as numpy.savetxt writes 12
-        named[powers] = [f"{float(power.replace(',', '.')):.17g}" for power in named[powers]]
+        plain = named[powers].astype(object).map(lambda power: f"{float(power.replace(',', '.')):.17g}")
+        named = named.astype(object).mask(powers.astype(bool), plain).astype("string[pyarrow]")
     if named.dropna().str.fullmatch(WHOLE_NUMBER).all():
         whole = pc.cast(pa.array(named.str.replace(r"[.,]0*$", "", regex=True)), pa.int64())
         text = whole.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
     return pd.Series(text.array.take(codes))
+
+
+def ids_within(groups: pd.Series, numbers: pd.Series) -> pd.Series:
+    """Where groups of tracks use the same ids, track 7 of group 2 becomes 2_7."""
+    if pd.DataFrame({"group": groups, "number": numbers}).drop_duplicates()["number"].is_unique:
+        return numbers
+    return groups.astype("string") + "_" + numbers.astype("string")
+
+
+def flags(column: pd.Series) -> np.ndarray:
+    """1 for yes and 0 for no, however they are written; NaN for anything else."""
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    text = text_of(pd.Series(distinct)).str.lower().str.replace(",", ".").astype(object)
+    text = text.map(lambda cell: {"true": "1", "yes": "1", "false": "0", "no": "0"}.get(cell, cell))
+    return pd.to_numeric(text, errors="coerce").to_numpy(float)[codes]
 
 
 def labels(column: pd.Series) -> pd.Series:

@@ -1,4 +1,7 @@
-"""GEFF, the graph exchange format: a Zarr group of nodes, their properties, and edges."""
+"""GEFF, the graph exchange format: a Zarr group of nodes, their properties, and edges.
+
+Its specification (live-image-tracking-tools/geff) adds an axis's offset after its scale.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -6,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from napari_uandme.data.tracks import AXES, check_size
+from napari_uandme.data.tracks import AXES, Grid, check_size
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.branches import chains
-from napari_uandme.io.cells import ids
-from napari_uandme.io.columns import recognise, unit_of
+from napari_uandme.io.cells import flags, ids
+from napari_uandme.io.columns import key, recognise, unit_of
+from napari_uandme.io.programs import NOT_MEASURED
 from napari_uandme.io.spots import Spots
 
 
@@ -20,16 +24,18 @@ def read_geff(path: Path) -> Spots:
     nodes = _array(graph, "nodes/ids", path.name)
     properties = sorted(graph["nodes/props"])
     known = {role: properties[at] for role, at in recognise(properties).items()}
-    spots = Spots(path.name, "a GEFF graph", pd.DataFrame(index=range(len(nodes))))
+    spots = Spots(path.name, "a GEFF graph", pd.DataFrame(index=range(len(nodes))), grid=Grid(0))
     table = spots.table
     for role, axis in _axes(metadata, known, path.name).items():
         table[role] = _property(graph, axis["name"], path.name).astype(float)
         unit, scale = unit_of(axis.get("unit")), axis.get("scale")
         if scale and role == "frame":
-            spots.take_interval(scale, unit_of(axis.get("scaled_unit")))
+            spots.step, spots.units["time"] = scale, unit_of(axis.get("scaled_unit"))
         elif scale:
             table[role] *= scale
             unit = unit_of(axis.get("scaled_unit")) or unit
+        if role in AXES:
+            table[role] += axis.get("offset") or 0
         spots.units[role] = unit
     if "frame" in known and "frame" not in table:
         table["frame"] = _property(graph, known["frame"], path.name).astype(float)
@@ -43,6 +49,9 @@ def read_geff(path: Path) -> Spots:
     named = metadata.get("track_node_props") or {}
     if name := named.get("tracklet") or known.get("track_id") or named.get("lineage"):
         table["track_id"] = ids(_property(graph, name, path.name))
+    for name in (name for name in properties if key(name) in NOT_MEASURED):
+        value, reason = NOT_MEASURED[key(name)]
+        spots.leave_out(flags(_property(graph, name, path.name))[spots.table.index] == value, reason)
     return spots
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from napari_uandme.data.tracks import check_size
+from napari_uandme.data.tracks import Grid, check_size
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.cells import number_in
 from napari_uandme.io.spots import Spots
@@ -22,7 +22,7 @@ def read_picasso(path: Path) -> Spots:
         check_size(locs.size, path.name)
         names = [name for name in COLUMNS if name in locs.dtype.names]
         table = pd.DataFrame(locs.fields(names)[()]).astype(float).rename(columns=COLUMNS)
-    spots = Spots(path.name, "a Picasso file", table, {"x": "px", "z": "nm"})
+    spots = Spots(path.name, "a Picasso file", table, {"x": "px", "z": "nm"}, grid=Grid(0))
     spots.settings["pixel_size"] = _pixel_size(path.with_suffix(".yaml"))
     if "x_err" in table:
         spots.notes.append("Per-point errors come from lpx and lpy.")

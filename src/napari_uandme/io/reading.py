@@ -14,7 +14,7 @@ from napari_uandme.data.tracks import Tracks, check_size
 from napari_uandme.errors import UandmeError
 from napari_uandme.io import sheets
 from napari_uandme.io.andi2020 import is_task_file, read_task_tracks
-from napari_uandme.io.columns import UnknownColumns
+from napari_uandme.io.columns import KNOWN, UnknownColumns, check_choices
 from napari_uandme.io.geff import read_geff
 from napari_uandme.io.picasso import read_picasso
 from napari_uandme.io.spot_on import read_mat
@@ -79,7 +79,8 @@ def as_tracks(data: Data | Tracks | Sequence[Data | Tracks], *, columns: Columns
 
 def read_detections(data: Data, *, columns: Columns = None) -> Detections:
     """Read spots for linking. Any links that the file already has are ignored."""
-    return _spots(data, _unique_names([data])[0], columns, False).detections()
+    with _asking(columns):
+        return _spots(data, _unique_names([data])[0], columns, False).detections()
 
 
 @contextmanager
@@ -105,21 +106,40 @@ def _tracks(data: Data, name: str, columns: Columns) -> Tracks:
         with opening(path := Path(data)):
             if is_task_file(path):
                 return read_task_tracks(path)
-    return _spots(data, name, columns, True).tracks()
+    with _asking(columns):
+        return _spots(data, name, columns, True).tracks()
+
+
+@contextmanager
+def _asking(columns: Columns) -> Iterator[None]:
+    """A further question must not lose the answers so far."""
+    check_choices(columns or {})
+    try:
+        yield
+    except UnknownColumns as question:
+        question.chosen = dict(columns or {})
+        raise
 
 
 def _spots(data: Data, name: str, columns: Columns, need_tracks: bool) -> Spots:
+    chosen = {role: str(choice) for role, choice in (columns or {}).items()}
     if isinstance(data, pd.DataFrame):
-        return read_table(sheets.frame_sheet(data), name, columns or {}, need_tracks=need_tracks)
+        return replace(
+            read_table(sheets.frame_sheet(data), name, chosen, need_tracks=need_tracks), chosen=chosen
+        )
     path = Path(data)
     suffix = ".geff" if path.is_dir() else path.suffix.lower()
     with opening(path):
         if suffix in MOVIE_SUFFIXES:
             raise UandmeError(f"{name} is a movie: find and link its spots first (uandme link).")
         if suffix in _READERS:
-            return replace(_READERS[suffix](path), name=name)
-        sheet = _SHEETS.get(suffix, sheets.text_sheet)(path)
-        return read_table(sheet, name, columns or {}, need_tracks=need_tracks)
+            spots = _READERS[suffix](path)
+            if chosen.keys() & KNOWN.keys():
+                spots.notes.append("This format names its own columns, so the choice of them was not used.")
+        else:
+            sheet = _SHEETS.get(suffix, sheets.text_sheet)(path)
+            spots = read_table(sheet, name, chosen, need_tracks=need_tracks)
+    return replace(spots, name=name, chosen=chosen)
 
 
 def _unique_names(items: Sequence[Data | Tracks]) -> list[str]:

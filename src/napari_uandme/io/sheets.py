@@ -23,6 +23,7 @@ from napari_uandme.io.columns import key, recognise, split_unit, unit_of
 HEAD_ROWS = 200  # the header is sought among these
 HEAD_LETTERS = 1 << 18
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+FILE = -1  # where several files are one sheet, the label of the column that names each row's own
 SEPARATORS = "\t;,| "
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 Rows = list[list[str]]
@@ -88,11 +89,11 @@ def workbook_sheet(path: Path) -> Sheet:
 
 
 def text_sheet(path: Path) -> Sheet:
-    text = read_text(path)
+    text = read_text(path).partition("\n\0")[0]  # Zeiss writes its settings below a null
     lines = io.StringIO(text[:HEAD_LETTERS], newline=None).readlines()
     lines = (lines[:-1] if len(text) > HEAD_LETTERS else lines)[:HEAD_ROWS]
     separator = max(SEPARATORS, key=lambda mark: sum(_numbers_in(_split(line, mark)) for line in lines[-30:]))
-    rows = [_split(line, separator) for line in lines]
+    rows = [_split(line.replace("\t", " ") if separator == " " else line, separator) for line in lines]
     layout = _layout(rows)
     if separator == ",":
         _check_commas(rows, layout, path.name)
@@ -152,14 +153,14 @@ def _count_lines(path: Path) -> None:
 
 
 def _split(line: str, separator: str) -> list[str]:
-    line = line.strip() if separator == " " else line
+    line = line.strip().lstrip("# ") if separator == " " else line
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 
 
 def _text_columns(text: str, source: str, separator: str, layout: Layout, wanted: list[int]) -> pd.DataFrame:
     if separator == " ":  # aligned columns
         text = "\n".join(" ".join(line.split()) for line in io.StringIO(text, newline=None))
-    width = mode(len(row) for row in layout.rows)
+    width = mode(len(row) for row in layout.rows if _numbers_in(row))
     names, uneven = [str(at) for at in range(width)], []
 
     def skip_if_no_data(row: pyarrow.csv.InvalidRow) -> str:

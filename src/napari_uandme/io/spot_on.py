@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from napari_uandme.data.tracks import AXES, check_size
+from napari_uandme.data.tracks import AXES, Grid, check_size
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.spots import Spots
 
@@ -31,7 +31,9 @@ def read_mat(path: Path) -> Spots:
     if "frame" not in table and "time" not in table:
         raise UandmeError(f"{path.name} is malformed: its tracks do not have a frame for each position.")
     units: dict[str, str | None] = {"x": "um", "time": "s"}
-    return Spots(path.name, "a Spot-On MATLAB file", table, units, {"pixel_size": pixel_size or None})
+    return Spots(
+        path.name, "a Spot-On MATLAB file", table, units, {"pixel_size": pixel_size or None}, Grid(1)
+    )
 
 
 def _classic_fields(path: Path) -> tuple[Fields, float | None]:

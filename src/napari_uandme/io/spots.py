@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from napari_uandme.data.settings import Calibration
-from napari_uandme.data.tracks import AXES, LARGEST_NUMBER, Tracks, check_size
+from napari_uandme.data.tracks import AXES, LARGEST_NUMBER, Grid, Tracks, check_size
 from napari_uandme.errors import UandmeError
-from napari_uandme.io import branches, timing
-from napari_uandme.io.columns import INTERVALS, MICROMETRES, SECONDS
+from napari_uandme.io import branches, lengths, timing
+from napari_uandme.io.columns import INTERVALS, SECONDS, listed, option_number, unit_of
 
 NO_TRACK = "spots with no track"
 UNEVEN = "The times are uneven, so each step keeps its real duration; the frame interval is a typical one."
@@ -29,13 +29,14 @@ class UnlinkedDetections(UandmeError):
 
 @dataclass(frozen=True, eq=False)
 class Detections:
-    """Spots before linking: `table` has frame, x[, y[, z]], and perhaps their errors and a source."""
+    """Spots before linking: `table` has frame, x[, y[, z]], and perhaps errors, uneven times and a source."""
 
     table: pd.DataFrame
     calibration: Calibration = field(default_factory=Calibration)
     name: str = "detections"
     notes: tuple[str, ...] = ()
     left_out: Mapping[str, int] = field(default_factory=dict)
+    grid: Grid = Grid()
 
     @property
     def axes(self) -> list[str]:
@@ -49,6 +50,7 @@ class Spots:
     `table` has x, frame or time, and any other of the roles in `columns.KNOWN`. Its track_id is missing for
     spots with no track. A `chain` column numbers unbranched runs, for formats that list their links;
     `may_branch` is for those that allow branches without listing links. `units` is by column.
+    `chosen` has what the user said of the file, by the names in `columns.OPTIONS`.
     """
 
     name: str
@@ -56,7 +58,11 @@ class Spots:
     table: pd.DataFrame
     units: dict[str, str | None] = field(default_factory=dict)
     settings: dict[str, float | None] = field(default_factory=dict)  # as in Calibration
+    grid: Grid = Grid()
     may_branch: bool = False
+    in_imagej: bool = False  # whose unit of length may be a printer's
+    step: float | None = None  # the time per frame, in units["time"], for files that have no times
+    chosen: Mapping[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     left_out: dict[str, int] = field(default_factory=dict)
 
@@ -66,7 +72,9 @@ class Spots:
         self.leave_out(self.table["track_id"].isna(), NO_TRACK)
         calibration = self._settle()
         self._cut_branches()
-        tracks = Tracks.from_table(self.table, calibration, source=self.name, left_out=self.left_out)
+        tracks = Tracks.from_table(
+            self.table, calibration, source=self.name, left_out=self.left_out, grid=self.grid
+        )
         return replace(tracks, notes=self._report(f" in {len(tracks.bounds) - 1:,} tracks"))
 
     def detections(self) -> Detections:
@@ -76,39 +84,75 @@ class Spots:
         alone = self.table.assign(track_id=np.arange(len(self.table)))
         table = Tracks.from_table(alone, source=self.name).table.drop(columns="track_id")
         table = table if "source" in self.table else table.drop(columns="source")
-        return Detections(table, calibration, self.name, self._report(""), self.left_out)
+        return Detections(table, calibration, self.name, self._report(""), self.left_out, self.grid)
 
     def leave_out(self, rows: pd.Series | np.ndarray, reason: str) -> None:
         if count := int(rows.sum()):
-            self.left_out[reason] = count
+            self.left_out[reason] = self.left_out.get(reason, 0) + count
             self.table = self.table[~rows]
 
+    def has_one_point_a_frame(self) -> bool:
+        moments = self.table.filter(["source", "channel", "frame" if "frame" in self.table else "time"])
+        return len(moments) > 1 and not moments.duplicated().any()
+
     @property
-    def _axes(self) -> list[str]:
+    def axes(self) -> list[str]:
         return [axis for axis in AXES if axis in self.table]
 
     def _report(self, grouping: str) -> tuple[str, ...]:
         return (
-            f"Read {len(self.table):,} points{grouping} ({len(self._axes)}D) from {self.kind}.",
+            f"Read {len(self.table):,} points{grouping} ({len(self.axes)}D) from {self.kind}.",
             *self.notes,
             *(f"Left out {count:,} {reason}." for reason, count in self.left_out.items()),
         )
 
     def _settle(self) -> Calibration:
         check_size(len(self.table), self.name)
-        if "z" in self.table and not self.table["z"].max() > self.table["z"].min():
+        self._part_channels()
+        if (
+            "z" in self.table
+            and self.table["z"][np.isfinite(self.table["z"])].agg(["min", "max"]).nunique() < 2
+        ):
             self.table = self.table.drop(columns=["z", "z_err"], errors="ignore")
             self.notes.append("z never changes, so the data are 2D.")
-        if self._axes == ["x", "y"] and (self.table["y"] == 0).all() and self.table["x"].any():
+        self.leave_out(~np.isfinite(self.table[self.axes]).all(axis=1), "points without a position")
+        if self.table.empty:
+            raise UandmeError(f"{self.name} holds no point with a position in {' and '.join(self.axes)}.")
+        if self.axes == ["x", "y"] and (self.table["y"] == 0).all() and self.table["x"].any():
             self.table = self.table.drop(columns=["y", "y_err"], errors="ignore")
             self.notes.append("y is always 0, so the data are 1D.")
-        self.leave_out(self.table[self._axes].isna().any(axis=1), "points without a position")
-        if self.table.empty:
-            raise UandmeError(f"{self.name} holds no point with a position in {' and '.join(self._axes)}.")
         self._settle_times()
-        in_micrometres = self._settle_lengths()
+        self._settle_grid()
+        in_micrometres = lengths.settle(self)
         self._note_errors()
         return Calibration("um" if in_micrometres else "px").updated("file", **self.settings)
+
+    def _part_channels(self) -> None:
+        """Each channel is a field of view of its own, so that no track or link can join two."""
+        wanted = self.chosen.get("only_channel")
+        if "channel" not in self.table:
+            self.notes += ["The file has no channels, so the choice of one was not used."] * bool(wanted)
+            return
+        channels = self.table["channel"].astype("string").fillna("none")
+        found = sorted(channels.unique())
+        if wanted:
+            if wanted not in found:
+                raise UandmeError(f"{self.name} has no channel {wanted}: it has {listed(found)}.")
+            self.leave_out((channels != wanted).astype(bool), "points of other channels")
+        elif len(found) > 1:
+            files = self.table["source"].astype("string") if "source" in self.table else self.name
+            self.table = self.table.assign(source=(files + " channel " + channels).astype("category"))
+            self.notes.append(
+                f"The channels ({listed(found)}) are kept apart, as fields of view. "
+                f"To take only one: --column only_channel={found[0]}."
+            )
+
+    def _settle_grid(self) -> None:
+        if (self.grid.first_frame or 0) > self.table["frame"].min():  # renumbered since the program wrote it
+            self.grid = replace(self.grid, first_frame=None)
+        for option in ("first_frame", "first_pixel"):
+            if (number := option_number(self.chosen, option)) is not None:
+                self.grid = replace(self.grid, **{option: number})
 
     def _track_numbers(self) -> np.ndarray:
         if "track_id" not in self.table:
@@ -117,6 +161,11 @@ class Spots:
         return self.table.groupby(names, observed=True, sort=False).ngroup().to_numpy()
 
     def _settle_times(self) -> None:
+        if "time_unit" in self.chosen and ("time" in self.table or self.step):
+            self.units["time"] = unit_of(self.chosen["time_unit"])
+        elif "time_unit" in self.chosen:
+            self.notes.append("The file has no times, so time_unit was not used.")
+        self._take_interval(self.step)
         if "time" in self.table and self.units.get("time") != INTERVALS:
             times = self.table["time"].to_numpy()
             if "frame" in self.table:
@@ -128,7 +177,7 @@ class Spots:
                 clock = timing.from_times(times, self._track_numbers())
                 self.notes.append("Frames were worked out from the times.")
             self.table = self.table.drop(columns="time").assign(frame=clock.frames)
-            self.take_interval(clock.interval, self.units.get("time"))
+            self._take_interval(clock.interval)
             if clock.uneven is not None:
                 self.table["time"] = clock.uneven
         if "time" in self.table:
@@ -136,11 +185,12 @@ class Spots:
         if interval := self.settings.get("frame_interval"):
             self.notes.append(f"The file gives a frame interval of {interval:.6g} s.")
 
-    def take_interval(self, step: float | None, unit: str | None) -> None:
+    def _take_interval(self, step: float | None) -> None:
         """Believe the file's time per frame, unless it is the one second that stands for no calibration."""
         if not step or self.settings.get("frame_interval"):
             return
-        if step == 1 and unit == "s":
+        unit = self.units.get("time")
+        if step == 1 and unit == "s" and "time_unit" not in self.chosen:
             self.notes.append(
                 "The file's seconds only count frames, so time is taken as uncalibrated: "
                 "give the frame interval, even if it is 1 s."
@@ -151,41 +201,6 @@ class Spots:
             self.notes.append(
                 f"Times rise by {step:.6g} a frame, in no stated unit: give the frame interval."
             )
-
-    def _settle_lengths(self) -> bool:
-        """Bring every length to the unit of x, or to micrometres if that is metric."""
-        unit, pixel_size = self.units.get("x"), self.settings.get("pixel_size")
-        sizes = MICROMETRES | {"px": pixel_size}
-        metric = unit in MICROMETRES
-        for name in [name for axis in self._axes for name in (axis, f"{axis}_err") if name in self.table]:
-            own = self.units.get(name) or self.units.get(name[0]) or unit
-            if own not in sizes or own == ("um" if metric else "px") or unit is None:
-                continue
-            size, target = sizes[own], 1.0 if metric else pixel_size
-            if size and target:
-                self.table = self.table.assign(**{name: self.table[name] / (target / size)})
-            elif name in AXES:
-                raise UandmeError(
-                    f"{self.name} has x in {unit} but {name} in {own}, and states no pixel size "
-                    "(Picasso's is in the .yaml file, which should lie beside it)."
-                )
-            else:
-                self.table = self.table.drop(columns=name)
-                self.notes.append(f"{name} was not used: it is in {own}, but x is in {unit}.")
-        if metric:
-            converted = "" if unit == "um" else f", converted from the file's {unit}"
-            self.notes.append(f"Positions are in micrometres{converted}.")
-        elif unit == "px":
-            self.notes.append("Positions are in pixels.")
-        else:
-            self.notes.append(
-                "No unit is stated, so positions count as pixels (if they are µm, give pixel size 1)."
-            )
-        if not metric and "z" in self.table:
-            self.notes.append("z is taken to be on the same scale as x and y.")
-        if pixel_size:
-            self.notes.append(f"The file gives a pixel size of {pixel_size:.6g} µm.")
-        return metric
 
     def _note_errors(self) -> None:
         if "x_err" in self.table and (unusable := int((~(self.table["x_err"] > 0)).sum())):
@@ -202,7 +217,7 @@ class Spots:
             track = self._track_numbers()
             if not pd.DataFrame({"track": track, "frame": frames}).duplicated().any():
                 return
-            positions = table[self._axes].to_numpy().clip(-LARGEST_NUMBER, LARGEST_NUMBER)
+            positions = table[self.axes].to_numpy().clip(-LARGEST_NUMBER, LARGEST_NUMBER)
             chain = branches.chains(frames, branches.infer_links(track, frames, positions))
         ids, cut = branches.name_pieces(table["track_id"], chain, frames)
         if cut:

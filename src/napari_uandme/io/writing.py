@@ -2,13 +2,15 @@
 
 import csv
 import io
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
-from napari_uandme.data.tracks import Tracks
+from napari_uandme.data.tracks import Grid, Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.atomic import replacing
 
@@ -20,6 +22,11 @@ CALIBRATION_COLUMNS = {
     "exposure": "exposure",
     "precision": "precision",
 }
+GRID_COLUMNS = {
+    "first_frame": "frames_count_from",
+    "first_pixel": "first_pixel_centre",
+    "aspect": "pixel_aspect",
+}
 TIME_COLUMN = "time_in_frames"
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 
@@ -28,6 +35,12 @@ def tracks_table(tracks: Tracks) -> pd.DataFrame:
     """track_id, frame, x[, y[, z]], any errors and uneven times, source, and the calibration in constant columns."""
     table, calibration = tracks.table.rename(columns={"time": TIME_COLUMN}), tracks.calibration
     known = {column: getattr(calibration, name) for name, column in CALIBRATION_COLUMNS.items()}
+    grid = replace(tracks.grid, first_frame=None) if table["frame"].min() == 0 else tracks.grid  # it shows
+    known |= {
+        column: getattr(grid, name)
+        for name, column in GRID_COLUMNS.items()
+        if getattr(grid, name) != getattr(Grid(), name)
+    }
     return table[[*table.columns.drop("source"), "source"]].assign(
         length_unit=pd.Series(calibration.unit, table.index, "category"),
         **{column: value for column, value in known.items() if value is not None},
@@ -63,8 +76,16 @@ def write_csv(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
     columns = [pa.array(_cells(column), from_pandas=True) for _, column in table.items()]
     options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator, batch_size=65_536)
     with path.open("wb") as stream:
-        stream.write(header.getvalue().encode())
+        # Without a byte-order mark, Excel on Windows takes the two bytes of µ for two letters.
+        is_plain = header.getvalue().isascii() and all(map(_is_ascii, columns))
+        stream.write(header.getvalue().encode("utf-8" if is_plain else "utf-8-sig"))
         pyarrow.csv.write_csv(pa.table(columns, names=list(names)), stream, options)
+
+
+def _is_ascii(column: pa.Array) -> bool:
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    is_text = pa.types.is_string(kind) or pa.types.is_large_string(kind)
+    return not is_text or pc.all(pc.string_is_ascii(column.unique().cast(kind))).as_py() is not False
 
 
 def _cells(column: pd.Series) -> pd.Series:

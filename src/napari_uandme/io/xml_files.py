@@ -10,7 +10,7 @@ from xml.sax.handler import ContentHandler
 import numpy as np
 import pandas as pd
 
-from napari_uandme.data.tracks import check_size
+from napari_uandme.data.tracks import Grid, check_size
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.branches import chains
 from napari_uandme.io.cells import ids, number_in
@@ -97,10 +97,13 @@ def read_xml(path: Path) -> Spots:
 def _track_list(found: _Collector, kind: str) -> Spots:
     table = found.table("detection", "frame", "x", "y", "z", "track", "type")
     table["track_id"] = found.track_ids(table["track"].to_numpy())
-    header = found.headers.get("Tracks", {"spaceUnits": "px" if kind == "Icy XML" else ""})
-    spots = Spots(found.source, kind, table, {"x": unit_of(header.get("spaceUnits"))}, may_branch=True)
+    header = found.headers.get("Tracks", {"spaceUnits": "px" if "trackgroup" in found.headers else ""})
+    units = {"x": unit_of(header.get("spaceUnits")), "time": unit_of(header.get("timeUnits"))}
+    if "ExTrack_results" in header:  # its exporters.py writes the interval in seconds, whatever it calls them
+        kind, units["time"] = "ExTrack's XML", "s"
+    spots = Spots(found.source, kind, table, units, grid=Grid(0), may_branch=True, in_imagej=True)
+    spots.step = number_in(header.get("frameInterval"))
     spots.leave_out(table["type"] == 2, "points that Icy interpolated")
-    spots.take_interval(number_in(header.get("frameInterval")), unit_of(header.get("timeUnits")))
     return spots
 
 
@@ -117,6 +120,8 @@ def _session(found: _Collector, kind: str) -> Spots:
     model, image = found.headers.get("Model", {}), found.headers.get("ImageData", {})
     unit = unit_of(model.get("spatialunits"))
     spots = Spots(found.source, kind, table, {"x": unit, "time": unit_of(model.get("timeunits"))})
+    width, height = (number_in(image.get(name)) for name in ("pixelwidth", "pixelheight"))
+    spots.grid, spots.in_imagej = Grid(0, 0, height / width if width and height else 1.0), True
     spots.settings["pixel_size"] = _pixel_size(image, unit)
     hidden = (track < 0) & (table["visible"] == 0)
     if "FilteredTracks" in found.headers:

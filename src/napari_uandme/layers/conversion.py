@@ -9,7 +9,7 @@ from napari.layers import Layer
 
 from napari_uandme.data.results import Result
 from napari_uandme.data.settings import Calibration
-from napari_uandme.data.tracks import Tracks
+from napari_uandme.data.tracks import Grid, Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.layers.colours import painted, track_colours
 from napari_uandme.layers.placement import in_units, linear_map, placement_over
@@ -89,7 +89,10 @@ def origin_of(layer: Layer) -> Origin:
         notes.append(
             f"The layer is scaled by {scales[-1]:g} with no unit: if that is the pixel size, enter it."
         )
-    return Origin(Tracks.from_table(table, calibration, source=layer.name, notes=notes), data, stretch)
+    tracks = Tracks.from_table(
+        table, calibration, source=layer.name, notes=notes, grid=Grid(0, 0, stretch[-2])
+    )
+    return Origin(tracks, data, stretch)
 
 
 def _axes_over(tracks: Tracks, image: Layer | None) -> int:

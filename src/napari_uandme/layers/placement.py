@@ -27,32 +27,44 @@ def placement_over(image: Image | None, tracks: Tracks, ndim: int) -> dict[str, 
     """The placement of a layer of the tracks' own coordinates. Without an image, it is shown in pixels."""
     scale, translate, rotate, affine = np.ones(ndim), np.zeros(ndim), np.eye(ndim), np.eye(ndim + 1)
     units: list[Any] = ["pixel"] * ndim
-    pixel_size = tracks.calibration.pixel_size
+    pixel_size, grid, frames = tracks.calibration.pixel_size, tracks.grid, tracks.table["frame"]
+    lateral, in_micrometres = min(len(tracks.axes), 2), tracks.calibration.unit == "um"
     if image is not None:
         k = min(ndim, image.ndim)
         scale[-k:], translate[-k:], units[-k:] = image.scale[-k:], image.translate[-k:], image.units[-k:]
         rotate[-k:, -k:] = image.rotate[-k:, -k:]
         affine[-k - 1 :, -k - 1 :] = image.affine.affine_matrix[-k - 1 :, -k - 1 :]
-        pixel_size = pixel_size or _pixel_size(image)
-    if tracks.calibration.unit == "um":
-        scale[-min(len(tracks.axes), 2) :] /= pixel_size or 1.0
+        pixel_size = pixel_size or pixel_size_of(image)
+        origin = np.zeros(ndim)
+        origin[0] = grid.frame_offset(frames, image.level_shapes[0][0]) if image.ndim == ndim else 0
+        origin[-lateral:] = grid.first_pixel
+        translate -= rotate @ (scale * origin)
+        if lateral == 2:
+            scale[-2] /= _aspect(image) if in_micrometres and grid.aspect == 1 else grid.aspect
+    if in_micrometres:
+        scale[-lateral:] /= pixel_size or 1.0
     if ndim == 4 and "z" in tracks.axes:
         scale[1], units[1] = scale[-1], units[-1]  # the table has one unit on every axis
-    translate[0] += scale[0] * min(tracks.table["frame"].min(), 0)
+    translate[0] += scale[0] * min(frames.min(), 0)
     return {"scale": scale, "translate": translate, "rotate": rotate, "affine": affine, "units": tuple(units)}
 
 
 def needs_pixel_size(image: Image | None, tracks: Tracks) -> bool:
     """Whether nothing tells how tracks in micrometres lie on the image's pixels."""
     unknown = tracks.calibration.unit == "um" and not tracks.calibration.pixel_size
-    return unknown and image is not None and _pixel_size(image) is None
+    return unknown and image is not None and pixel_size_of(image) is None
 
 
-def _pixel_size(image: Image) -> float | None:
-    """From the layer's unit, its TIFF, or the habit of giving the scale in micrometres with no unit."""
+def pixel_size_of(image: Image) -> float | None:
+    """From the layer's unit, its file, or the habit of giving the scale in micrometres with no unit."""
     scale, movie = abs(image.scale[-1]), image.metadata.get("uandme_movie")
     stated = in_units(scale, image.units[-1], "micrometer") or (movie and movie.calibration.pixel_size)
     return stated or (None if scale == 1 else scale)
+
+
+def _aspect(image: Image) -> float:
+    """A pixel's height over its width."""
+    return abs(image.scale[-2] / image.scale[-1])
 
 
 def differences(layer: Layer, placement: dict[str, Any]) -> list[str]:

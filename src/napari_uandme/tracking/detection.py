@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from napari_uandme.data.settings import Detection
-from napari_uandme.data.tracks import AXES, check_size
+from napari_uandme.data.tracks import AXES, Grid, check_size
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.movies import Movie
 from napari_uandme.io.spots import Detections
@@ -39,7 +39,7 @@ def detect(movie: Movie, settings: Detection) -> Job[Detections]:
         notes.append(f"The movie gives a pixel size of {pixel_size:.6g} µm.")
     if interval := movie.calibration.frame_interval:
         notes.append(f"The movie gives a frame interval of {interval:.6g} s.")
-    return Detections(table, movie.calibration, movie.name, tuple(notes))
+    return Detections(table, movie.calibration, movie.name, tuple(notes), grid=Grid(0))
 
 
 def with_polarity(movie: Movie, settings: Detection) -> Detection:

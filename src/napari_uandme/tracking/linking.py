@@ -44,7 +44,8 @@ def link(
     if isinstance(data, Path | str) and Path(data).suffix.lower() in MOVIE_SUFFIXES:
         data = open_movie(data, channel)
     elif isinstance(data, Path | str | pd.DataFrame):
-        data = read_detections(data, columns=columns)
+        only = {} if channel is None else {"only_channel": str(channel)}
+        data = read_detections(data, columns={**(columns or {}), **only})
     elif not isinstance(data, Movie | Detections):
         data = array_movie(data)
     calibrated = data.calibration.updated("user", **calibration)
@@ -88,7 +89,12 @@ def link_detections(detections: Detections, settings: Linking) -> Job[Tracks]:
     ]
     table = detections.table.iloc[cloud.rows].assign(track_id=ids)
     return Tracks.from_table(
-        table, detections.calibration, source=detections.name, notes=notes, left_out=detections.left_out
+        table,
+        detections.calibration,
+        source=detections.name,
+        notes=notes,
+        left_out=detections.left_out,
+        grid=detections.grid,
     )
 
 

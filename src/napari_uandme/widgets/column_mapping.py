@@ -13,7 +13,7 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from napari_uandme.io.columns import UNIT_ROLES, UnknownColumns
+from napari_uandme.io.columns import OPTIONS, UnknownColumns
 
 # Three to a row.
 ROLES = {
@@ -40,7 +40,7 @@ class ColumnDialog(QDialog):
         grid = QGridLayout()
         for at, (role, (title, tip)) in enumerate(ROLES.items()):
             box = self.choices[role] = QComboBox()
-            box.addItems(["", *UNIT_ROLES.get(role, error.preview.columns)])
+            box.addItems(["", *OPTIONS.get(role, error.preview.columns)])
             box.setCurrentText(error.guess.get(role, ""))
             box.setToolTip(tip)
             box.currentIndexChanged.connect(self._check)
@@ -73,7 +73,7 @@ class ColumnDialog(QDialog):
     def columns(self) -> dict[str, str]:
         """The `columns` argument of the readers."""
         chosen = {role: box.currentText() for role, box in self.choices.items()}
-        return {role: name for role, name in chosen.items() if name or role not in UNIT_ROLES}
+        return {role: name for role, name in chosen.items() if name or role not in OPTIONS}
 
     def _check(self) -> None:
         chosen = self.columns()
