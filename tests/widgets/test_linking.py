@@ -44,7 +44,7 @@ def test_a_points_layer_is_linked_in_its_own_units(qtbot, state, section, settle
     state.viewer.add_points(points, scale=(0.05, 0.1, 0.1), units=("s", "um", "um"))
     settle(state)
     assert section.form.units["search_range"].text() == "µm"
-    assert "suggested: 0." in section.form.notes["search_range"].text()
+    assert "about 0." in section.form.notes["search_range"].text()
     section.search_range.setText("0,3")
     click(qtbot, section.link_button)
     settle(state)

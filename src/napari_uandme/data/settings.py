@@ -91,7 +91,6 @@ class Calibration(Settings):
 
 
 CALIBRATION = tuple(settings_of(Calibration))
-Device = Literal["auto", "cpu", "cuda", "mps"]
 
 
 @dataclass(frozen=True)
@@ -99,22 +98,6 @@ class Options(Settings):
     """The choices of an analysis that are not calibration."""
 
     model: Annotated[Path | None, About("Model", "A fine-tuned model.", blank="the generalist")] = None
-    drift: Annotated[
-        Literal["auto", "keep", "remove"],
-        About(
-            "Drift",
-            "A slow shift of the whole sample. Left in, it makes particles look driven.",
-            titles={"auto": "Remove it if it is clear", "keep": "Keep it", "remove": "Always remove it"},
-        ),
-    ] = "auto"
-    device: Annotated[
-        Device,
-        About(
-            "Device",
-            "Where the network runs.",
-            titles={"auto": "Automatic", "cpu": "CPU", "cuda": "NVIDIA GPU", "mps": "Apple GPU"},
-        ),
-    ] = "auto"
     focal_depth: Annotated[
         float | None,
         About(
@@ -125,6 +108,22 @@ class Options(Settings):
             blank="no correction",
         ),
     ] = None
+    drift: Annotated[
+        Literal["auto", "keep", "remove"],
+        About(
+            "Drift",
+            "A slow shift of the whole sample. Left in, it makes particles look driven.",
+            titles={"auto": "Remove it if it is clear", "keep": "Keep it", "remove": "Always remove it"},
+        ),
+    ] = "auto"
+    device: Annotated[
+        Literal["auto", "cpu", "cuda", "mps"],
+        About(
+            "Device",
+            "Where the network runs.",
+            titles={"auto": "Automatic", "cpu": "CPU", "cuda": "NVIDIA GPU", "mps": "Apple GPU"},
+        ),
+    ] = "auto"
     processes: Annotated[
         bool,
         About(

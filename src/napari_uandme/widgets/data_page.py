@@ -77,7 +77,7 @@ class DataPage(QWidget):
         inputs.layers_changed.connect(self._list_layers)
         state.tracks_changed.connect(self._refresh)
         state.options_changed.connect(self._show_options)
-        state.runner.busy_changed.connect(self.analyse.setDisabled)
+        state.runner.busy_changed.connect(lambda busy: self.analyse.setDisabled(busy))
         state.listen(state.viewer.layers.events.inserted, self._describe)
         self._list_layers()
         self._refresh()
@@ -172,5 +172,8 @@ def _report(tracks: Tracks, unaligned: bool) -> str:
     fields = f" in {len(tracks.sources)} fields of view" if len(tracks.sources) > 1 else ""
     sizes = f"{counted(len(tracks.bounds) - 1, 'track')} and {counted(len(tracks.table), 'point')}{fields}"
     unit = "µm" if tracks.calibration.unit == "um" else "pixels"
-    notes = ("Enter the pixel size to lay these tracks over the image.",) * unaligned + tuple(tracks.notes)
-    return f"{sizes}, {len(tracks.axes)}D, in {unit}.\n{bullets(notes)}".strip()
+    head, *notes = f"{sizes}, {len(tracks.axes)}D, in {unit}.", *tracks.notes
+    if len(notes) > 1 and not fields:  # the report of a reader or the linker, which begins with the counts
+        head, *notes = notes
+    advice = ["Enter the pixel size to lay these tracks over the image."] * unaligned
+    return f"{head}\n{bullets(advice + notes)}".strip()

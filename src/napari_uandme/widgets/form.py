@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from math import inf
 from typing import Any
 
-from magicgui.widgets import create_widget
+from magicgui.widgets import ComboBox, create_widget
 from qtpy.QtCore import QEvent, QObject, Signal
 from qtpy.QtWidgets import QGridLayout, QLabel, QLineEdit, QWidget
 
@@ -85,7 +85,7 @@ def _widget(setting: Setting) -> Any:
     about, kind, default = setting.about, setting.kind, setting.default
     if setting.choices or about.titles:
         choices = [(about.titles.get(value, value), value) for value in setting.choices or about.titles]
-        return create_widget(default, object, widget_type="ComboBox", options={"choices": choices})
+        return ComboBox(value=default, choices=choices, nullable=False)
     if kind is bool:
         return create_widget(bool(default), bool, options={"text": about.label})
     if kind in (int, float) and default is not None:

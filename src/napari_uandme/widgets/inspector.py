@@ -83,7 +83,7 @@ class Inspector(View):
         marks = ", edited" * bool(segments["edited"].any()) + ", excluded" * is_excluded(result, track)
         self.title.setText(f"Track {result.points['track_id'].iloc[rows.start]}{marks}")
         plots = track_plots(result, track)
-        self.path.heading = units_of(result)["length"]
+        self.path.heading.setText(units_of(result)["length"])
         self.path.show_plot(plots["path"])
         self.timeline.show_track(plots, cuts, (self._frames[0], self._frames[-1]), same=same)
         columns = {title: segments[name].array for name, title in COLUMNS.items()}
@@ -111,7 +111,7 @@ class Inspector(View):
         at = np.flatnonzero(self._frames == state.frame)
         spot = self._motion[at] if self._motion.shape[1] > 1 else np.c_[self._frames[at], self._motion[at]]
         self.path.overlay.dot = (spot[0, 0], spot[0, 1]) if len(spot) else None
-        self.path.update()
+        self.path.show_overlay()
         current = self._current()
         segment = self._segments.iloc[current]
         self.segments.go_to(current)

@@ -169,7 +169,7 @@ class LinkingSection(QWidget):
 
     def _show_suggestion(self, suggested: float | None) -> None:
         if suggested:
-            self._suggested.setText(f"suggested: {suggested:g}")
+            self._suggested.setText(f"about {suggested:g}")
 
     def _ask_file(self) -> None:
         patterns = " ".join(f"*{suffix}" for suffix in (*MOVIE_SUFFIXES, *SUFFIXES))

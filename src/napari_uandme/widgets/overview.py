@@ -90,10 +90,11 @@ class _RangePlot(View):
             self.view.show_plot(distribution_plot(state.result, self._name))
         chosen = getattr(state.filter, self._quantity)
         self.view.area.overlay.span = None if chosen == ANY else chosen
+        self.view.area.show_overlay()
 
     def _drag(self, start: float, end: float, released: bool) -> None:
         self.view.area.overlay.span = start, end
-        self.view.area.update()
+        self.view.area.show_overlay()
         if released:
             ends = sorted(float(f"{max(each, 0):.3g}") for each in (start, end))
             self._state.change_filter(**{self._quantity: tuple(ends)})
@@ -107,7 +108,7 @@ class _Drift(View):
         self.form = Form({"drift": settings_of(Options)["drift"]}, label_width=0)
         self.form.edited.connect(lambda: analyses.reanalyse(**self.form.values()))
         state.options_changed.connect(lambda: self.form.show_values(state.options))
-        state.runner.busy_changed.connect(self.form.setDisabled)
+        state.runner.busy_changed.connect(lambda busy: self.form.setDisabled(busy))
         column(self, self.view, self.caption, self.form)
 
     def refresh(self) -> None:

@@ -1,25 +1,20 @@
 """The drawn part of a plot, with its cursor, its mouse gestures and its export."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from html import escape
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QLineF, QPoint, QPointF, QRectF, Qt, Signal
-from qtpy.QtGui import QColor, QPainter, QPalette, QPen, QPixmap
-from qtpy.QtWidgets import QMenu, QWidget
+import pyqtgraph as pg
+from qtpy.QtCore import QEvent, QPoint, QPointF, Qt, Signal
+from qtpy.QtGui import QFont, QPalette
+from qtpy.QtWidgets import QMenu, QSizePolicy, QWidget
 
 from napari_uandme.reports.figures import data_path, save_plot
-from napari_uandme.reports.plots import GREY, Plot
-from napari_uandme.widgets.parts import ask_save_path, may_replace, qt_runner, tooltip
-from napari_uandme.widgets.plot_axes import Axis, axes_of
-from napari_uandme.widgets.plot_painting import (
-    LINE,
-    fit_axes,
-    frame_of,
-    numbers_width,
-    paint_axes,
-    paint_series,
-)
+from napari_uandme.reports.plots import GREY, Plot, pieces
+from napari_uandme.widgets.parts import ask_save_path, column, may_replace, qt_runner, text_label, tooltip
+from napari_uandme.widgets.plot_items import Axis, extent, items_of, positions
 
 KINDS = "SVG, for editing (*.svg);;PDF (*.pdf);;PNG (*.png)"
 HINT = "Ctrl and the wheel zoom. Right-click to export."
@@ -31,7 +26,7 @@ DRAG = 4  # pixels
 
 @dataclass
 class Overlay:
-    """What is drawn over the plot, in its values. Call `update` after a change."""
+    """What is drawn over the plot, in its values. Call `show_overlay` after a change."""
 
     cursor: float | None = None
     dot: tuple[float, float] | None = None
@@ -50,40 +45,95 @@ class PlotArea(QWidget):
     def __init__(self, height: int, *, labels: bool = True, x_numbers: bool = True, hint: str = "") -> None:
         super().__init__()
         self.plot: Plot | None = None
-        self.heading = ""  # written above the frame, for a plot without labels
         self.overlay = Overlay()
-        self.view = Axis(0, 1), Axis(0, 1)
-        self._labels, self._x_numbers, self._hint = labels, x_numbers, hint
-        self._picture: QPixmap | None = None
-        self._painted_for: tuple[Any, ...] = ()
+        self._labels, self._hint = labels, hint
+        self._series: list[Any] = []
         self._pressed: QPoint | None = None
         self._dragging = False
         self.setMinimumSize(100, height)
         self.setMaximumHeight(2 * height)
-        self.setStyleSheet("PlotArea { font-size: 8pt; }")
+        self.heading = text_label()  # for a plot without labels
+        self.heading.setStyleSheet(f"QLabel {{ font-size: 8pt; padding-left: {STACKED_MARGIN - 4}px; }}")
+        self.heading.setFixedHeight(15)
+        self.heading.setHidden(labels)
+        self._axes = {side: Axis(side, maxTickLength=2) for side in ("bottom", "left")}
+        self._graph = pg.PlotWidget(background=None, axisItems=self._axes, enableMenu=False)
+        self._graph.setStyleSheet("QGraphicsView { background: transparent; border: none; padding: 0; }")
+        for widget in (self.heading, self._graph):  # the gestures are ours
+            widget.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self._graph.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._graph.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self._graph.hideButtons()
+        self._graph.plotItem.layout.setContentsMargins(0, 2 + 2 * labels, 10, 0)
+        self.box = self._graph.getViewBox()
+        (font := QFont()).setPointSize(8)
+        for axis in self._axes.values():
+            axis.enableAutoSIPrefix(False)
+            axis.setStyle(tickFont=font, hideOverlappingLabels=False, tickAlpha=255, tickTextOffset=2)
+            axis.label.setFont(font)
+        self._axes["bottom"].setStyle(showValues=x_numbers)
+        self._axes["bottom"].setHeight(3 + 13 * x_numbers + 16 * labels)
+        self._span = pg.LinearRegionItem(movable=False, brush=(128, 128, 128, 90), pen=pg.mkPen(None))
+        self._marks = pg.PlotCurveItem(pen=pg.mkPen(GREY, style=Qt.PenStyle.DashLine), connect="finite")
+        self._cursor = pg.InfiniteLine(pen=CURSOR)
+        self._dot = pg.ScatterPlotItem([0], [0], size=7, pen=None, brush=CURSOR)
+        for item in (self._span, self._marks, self._cursor, self._dot):
+            item.setZValue(10_000)
+            self.box.addItem(item, ignoreBounds=True)
+        column(self, self.heading, self._graph).setSpacing(0)
         self._runner = qt_runner()
         self._runner.failed.connect(lambda text: self.told.emit(text))
 
-    def show_plot(self, plot: Plot, x_axis: Axis | None = None) -> None:
-        """Show all of it, or as much as `x_axis` holds."""
-        x, y = axes_of(plot)
-        self.plot, self.view = plot, (x_axis or x, y)
+    def show_plot(self, plot: Plot, *, keep_zoom: bool = False) -> None:
+        self.plot = plot
         self.setToolTip(tooltip(" ".join(filter(None, [plot.caption, self._hint, HINT]))))
-        self.update()
+        ink = self.palette().color(QPalette.ColorRole.WindowText)
+        for item in self._series:
+            self.box.removeItem(item)
+        self._series = [
+            item for series in plot.series for item in items_of(series, plot.log_x, plot.log_y, ink)
+        ]
+        for item in self._series:
+            item.setZValue(0)
+            self.box.addItem(item, ignoreBounds=True)
+        bottom, left = self._axes.values()
+        for axis, log, label in ((bottom, plot.log_x, plot.x_label), (left, plot.log_y, plot.y_label)):
+            axis.logMode = log
+            if axis.textPen().color() != ink:
+                axis.setPen(ink)
+                axis.setTextPen(ink)
+            if self._labels:
+                axis.setLabel(escape(label), color=ink.name())
+        bottom.setTicks([list(self._names(plot.x_ticks).items())] if plot.x_ticks else None)
+        left.setWidth(None if self._labels or plot.is_map else STACKED_MARGIN)
+        self.box.invertY(plot.is_map)
+        self.box.setAspectLocked(plot.is_map)
+        x, y = self._whole(plot)
+        self.box.setRange(xRange=self.x_range if keep_zoom else x, yRange=y, padding=0)
+        self.show_overlay()
 
-    def axes(self) -> tuple[Axis, Axis]:
-        """As they lie in this widget now."""
-        if self.plot is None:
-            return self.view
-        bottom = 4 + LINE * (self._x_numbers + self._labels)
-        box = QRectF(self.rect()).adjusted(STACKED_MARGIN, LINE if self.heading else 5, -8, -bottom)
-        if self._labels or self.plot.is_map:
-            y = fit_axes(self.plot, *self.view, box)[1]
-            box.setLeft(min(numbers_width(self.fontMetrics(), y) + LINE * self._labels, self.width() / 2))
-        return fit_axes(self.plot, *self.view, box)
+    def show_overlay(self) -> None:
+        overlay, log = self.overlay, bool(self.plot and self.plot.log_x)
+        (left, right), (low, high) = self.box.viewRange()
+        self._span.setVisible(overlay.span is not None)
+        self._span.setRegion(
+            np.nan_to_num(positions(overlay.span or (0, 0), log), nan=left).clip(left, right)
+        )
+        marks = overlay.marks[(overlay.marks >= left) & (overlay.marks <= right)]
+        marks = marks[: len(marks) * (len(marks) <= MOST_MARKS)]
+        self._marks.setData(pieces(marks, marks), np.tile([low, high, np.nan], len(marks)))
+        self._cursor.setVisible(overlay.cursor is not None)
+        self._cursor.setValue(float(overlay.cursor or 0))
+        self._dot.setVisible(overlay.dot is not None)
+        self._dot.setPos(*overlay.dot or (0, 0))
+
+    @property
+    def x_range(self) -> list[float]:
+        return self.box.viewRange()[0]
 
     def point_at(self, x: float) -> QPoint:
-        return QPoint(round(float(self.axes()[0].pixel(x))), self.height() // 2)
+        at = float(positions(x, bool(self.plot and self.plot.log_x)))
+        return QPoint(round(self.box.mapViewToScene(QPointF(at, 0)).x()), self.height() // 2)
 
     def export(self) -> None:
         plot = self.plot
@@ -95,59 +145,28 @@ class PlotArea(QWidget):
                 title="Exporting the plot",
             )
 
-    def paintEvent(self, event: Any) -> None:
-        if self.plot is None:
-            return
-        x, y = self.axes()
-        ink = self.palette().color(QPalette.ColorRole.WindowText)
-        wanted = (self.plot, x, y, ink.rgb(), self.devicePixelRatioF())
-        if self._picture is None or wanted != self._painted_for:
-            self._picture, self._painted_for = self._paint_plot(self.plot, x, y, ink), wanted
-        painter = QPainter(self)
-        painter.drawPixmap(0, 0, self._picture)
-        self._paint_overlay(painter, x, y)
-        painter.end()
+    def _whole(self, plot: Plot) -> tuple[tuple[float, float], tuple[float, float]]:
+        xs = [series.x for series in plot.series]
+        ys = [values for s in plot.series for values in (s.y, s.low, s.high) if values is not None]
+        return (
+            extent(plot.x_range or np.concatenate([[], *xs]), plot.log_x),
+            extent(plot.y_range or np.concatenate([[], *ys]), plot.log_y),
+        )
 
-    def _paint_plot(self, plot: Plot, x: Axis, y: Axis, ink: QColor) -> QPixmap:
-        picture = QPixmap(self.size() * self.devicePixelRatioF())
-        picture.setDevicePixelRatio(self.devicePixelRatioF())
-        picture.fill(Qt.GlobalColor.transparent)
-        painter, box = QPainter(picture), frame_of(x, y)
-        painter.setFont(self.font())
-        painter.setPen(ink)
-        paint_axes(painter, plot, x, y, labels=self._labels, x_numbers=self._x_numbers)
-        painter.save()
-        painter.setClipRect(box)
-        for series in plot.series:
-            paint_series(painter, series, x, y, ink)
-        painter.restore()
-        painter.drawText(QRectF(box.left(), 0, box.width(), LINE), Qt.AlignmentFlag.AlignLeft, self.heading)
-        painter.end()
-        return picture
+    def _names(self, ticks: Mapping[float, str]) -> dict[float, str]:
+        room, middle = 300 // len(ticks), Qt.TextElideMode.ElideMiddle
+        return {at: self.fontMetrics().elidedText(name, middle, room) for at, name in ticks.items()}
 
-    def _paint_overlay(self, painter: QPainter, x: Axis, y: Axis) -> None:
-        overlay, box = self.overlay, frame_of(x, y)
-        painter.setClipRect(box)
-        if overlay.span:
-            left, right = sorted(np.nan_to_num(x.pixel(overlay.span), nan=x.start).clip(x.start, x.end))
-            painter.fillRect(
-                QRectF(left - 1, box.top(), right - left + 2, box.height()), QColor(128, 128, 128, 90)
-            )
-        marks = x.pixel(overlay.marks)
-        marks = marks[(marks >= x.start) & (marks <= x.end)]
-        painter.setPen(QPen(QColor(GREY), 1, Qt.PenStyle.DashLine))
-        for at in marks if len(marks) <= MOST_MARKS else []:
-            painter.drawLine(QLineF(at, box.top(), at, box.bottom()))
-        painter.setPen(QColor(CURSOR))
-        if overlay.cursor is not None and x.start <= (at := float(x.pixel(overlay.cursor))) <= x.end:
-            painter.drawLine(QLineF(at, box.top(), at, box.bottom()))
-        if overlay.dot:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setBrush(QColor(CURSOR))
-            painter.drawEllipse(QPointF(float(x.pixel(overlay.dot[0])), float(y.pixel(overlay.dot[1]))), 3, 3)
+    def _position(self, point: QPoint) -> QPointF:
+        return self.box.mapSceneToView(QPointF(self._graph.mapFrom(self, point)))
 
     def _value(self, point: QPoint) -> float:
-        return self.axes()[0].value(point.x())
+        at = self._position(point).x()
+        return 10 ** min(at, 300) if self.plot and self.plot.log_x else at
+
+    def changeEvent(self, event: Any) -> None:
+        if event.type() == QEvent.Type.PaletteChange and self.plot:  # another theme
+            self.show_plot(self.plot, keep_zoom=not self.plot.is_map)
 
     def mousePressEvent(self, event: Any) -> None:
         left = event.button() == Qt.MouseButton.LeftButton
@@ -173,13 +192,13 @@ class PlotArea(QWidget):
         if self.plot is None or not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             event.ignore()  # the panel scrolls
             return
-        factor, (x, y), whole = 0.998 ** event.angleDelta().y(), self.axes(), axes_of(self.plot)
-        x = x.zoomed(factor, event.position().x())
-        y = y.zoomed(factor, event.position().y()) if self.plot.is_map else y
-        shares = [(a.high - a.low) / (b.high - b.low) for a, b in zip((x, y), whole, strict=True)]
-        if min(shares) > 1e-6:
-            self.view = whole if min(shares) >= 1 else (x, y)
-            self.update()
+        factor, centre = 0.998 ** event.angleDelta().y(), self._position(event.position().toPoint())
+        share = factor * np.ptp(self.x_range) / np.ptp(self._whole(self.plot)[0])
+        if share >= 1 and factor > 1:
+            self._reset_zoom()
+        elif share > 1e-6:
+            self.box.scaleBy(x=factor, y=factor if self.plot.is_map else None, center=centre)
+            self.show_overlay()
             self.zoomed.emit()
 
     def contextMenuEvent(self, event: Any) -> None:

@@ -44,24 +44,26 @@ class Timeline(QWidget):
         """For the `same` track, as after an edit, the zoom stays."""
         self.overlay.marks, self._ends = cuts, ends
         for name, area in self.areas.items():
-            area.heading = plots[name].title if name in ("change", "alpha") else plots[name].y_label
-            area.show_plot(plots[name], area.view[0] if same else None)
+            heading = plots[name].title if name in ("change", "alpha") else plots[name].y_label
+            area.heading.setText(heading + " by frame" * (name == "K"))
+            area.show_plot(plots[name], keep_zoom=same)
         self._redraw()
 
     def _zoom_like(self, leader: PlotArea) -> None:
         for area in self.areas.values():
-            area.view = leader.view[0], area.view[1]
+            area.box.setXRange(*leader.x_range, padding=0)
         self._redraw()
 
     def _redraw(self) -> None:
         self.overlay.cursor = self._state.frame
-        self.update()
+        for area in self.areas.values():
+            area.show_overlay()
 
     def _frame_at(self, x: float) -> int:
         return int(np.clip(round(x), *self._ends))
 
     def _cut_at(self, x: float) -> int | None:
-        distances = np.abs(self.overlay.marks - x) / self.areas["K"].axes()[0].per_pixel
+        distances = np.abs(self.overlay.marks - x) / self.areas["K"].box.viewPixelSize()[0]
         return int(self.overlay.marks[distances.argmin()]) if distances.min(initial=np.inf) <= GRIP else None
 
     def _go_to(self, x: float) -> None:
