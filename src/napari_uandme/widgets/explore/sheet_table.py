@@ -7,17 +7,18 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QTableWidget, QTableWidgetItem
 
 from napari_uandme.comparison.sheet import COLUMNS
+from napari_uandme.data.fields import settings_of
+from napari_uandme.data.settings import Calibration, Options
 from napari_uandme.widgets.parts import tooltip
 
 TIPS = {
+    name: f"{setting.about.help} Blank: as in any analysis."
+    for name, setting in (settings_of(Calibration) | settings_of(Options)).items()
+} | {
     "file": "A file of tracks, or a saved results folder.",
     "condition": "The first condition is the reference. Select several rows and type to fill them all.",
     "replicate": "An independent repeat, such as a day. Conditions that name the same ones are paired.",
     "cell": "Rows that name the same cell of a replicate are pooled. Blank: each row is a cell.",
-    "pixel_size": "Micrometres per pixel. Blank: the file's own.",
-    "frame_interval": "Seconds per frame. Blank: the file's own.",
-    "exposure": "Seconds that the shutter is open. Blank: as in any analysis.",
-    "precision": "Localisation error, in the results' unit of length. Blank: estimated.",
     "regions": "A file of ImageJ ROIs or a label image. Only what lies in its regions counts.",
     "region": "The one region that counts for this row. Blank: all of them.",
 }
