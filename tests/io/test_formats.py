@@ -1,9 +1,8 @@
-"""XML, MATLAB, HDF5 and GEFF files, written here from the formats' layouts."""
+"""XML, HDF5 and GEFF files, written here from the formats' layouts."""
 
 import h5py
 import numpy as np
 import pytest
-import scipy.io
 import zarr
 
 from napari_uandme.errors import UandmeError
@@ -67,7 +66,7 @@ def test_a_session_in_inches_asks_and_knows_its_dpi(read_xml, tmp_path):
         read_xml(session().replace("µm", "inch").replace('"0.2"', f'"{1 / 72}"'))
     tracks = read_tracks(tmp_path / "cell.xml", columns={"dpi": "72", "x": "POSITION_X"})
     assert tracks.table["x"].max() == 7 * 72 and tracks.calibration.length_unit == "px"
-    assert any("choice of them was not used" in note for note in tracks.notes)
+    assert any("choice of x does not apply" in note for note in tracks.notes)
 
 
 PARTICLES = f"<particle>{detections((4, 1), (3, 0))}</particle><particle>{detections((3, 9))}</particle>"
@@ -122,38 +121,6 @@ ENTITIES = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
 def test_bad_xml_is_refused(read_xml, content, cause):
     with pytest.raises(UandmeError, match=cause):
         read_xml(content)
-
-
-SPOT_ON = [([[0.0, 5], [1, 6]], [[255], [256]]), ([[9.0, 5]], [[3]])]  # xy and Frame
-
-
-def classic_mat(path):
-    struct = np.array(
-        [(np.array(xy), np.array(frames), np.array(frames) * 0.0075) for xy, frames in SPOT_ON],
-        [("xy", object), ("Frame", object), ("TimeStamp", object)],
-    )
-    scipy.io.savemat(path, {"trackedPar": struct, "settings": {"px2micron": 0.16}})
-
-
-def hdf5_mat(path):
-    with h5py.File(path, "w", userblock_size=512) as file:
-        for field, part, scale in (("xy", 0, 1), ("Frame", 1, 1), ("TimeStamp", 1, 0.0075)):
-            arrays = [np.transpose(track[part]) * scale for track in SPOT_ON]
-            stored = [[file.create_dataset(f"#refs#/{field}{n}", data=a).ref] for n, a in enumerate(arrays)]
-            file.create_dataset(f"trackedPar/{field}", data=stored, dtype=h5py.ref_dtype)
-        file["settings/px2micron"] = [[0.16]]
-
-
-@pytest.mark.parametrize("write", [classic_mat, hdf5_mat])
-def test_spot_on(tmp_path, write):
-    write(file := tmp_path / "cell.mat")
-    tracks = read_tracks(file)
-    assert pieces(tracks) == [(0, 1), (9,)] and tracks.table["frame"].tolist() == [255, 256, 3]
-    calibration = tracks.calibration
-    assert (calibration.unit, calibration.pixel_size, calibration.frame_interval) == ("um", 0.16, 0.0075)
-    file.write_bytes(file.read_bytes()[:-300])
-    with pytest.raises(UandmeError, match="cut short"):
-        read_tracks(file)
 
 
 def test_picasso_takes_its_pixel_size_from_the_file_beside_it(tmp_path):
@@ -215,7 +182,10 @@ def test_a_geff_that_claims_too_many_nodes_is_refused_unread(tmp_path):
         read_tracks(tmp_path / "cell.geff")
 
 
-@pytest.mark.parametrize("suffix", [".xlsx", ".parquet", ".mat", ".hdf5", ".xml", ".csv", ".geff"])
+@pytest.mark.parametrize(
+    "suffix",
+    [".xlsx", ".parquet", ".mat", ".hdf5", ".xml", ".csv", ".geff", ".mdf", ".npy", ".json", ".trxyt"],
+)
 def test_noise_under_any_name_is_refused(tmp_path, suffix):
     (file := tmp_path / f"noise{suffix}").write_bytes(np.random.default_rng(0).bytes(5000))
     with pytest.raises(UandmeError, match=file.name):

@@ -152,7 +152,7 @@ def test_columns_with_no_names_are_chosen_by_number(file):
     path = file(
         "  1.0e+00   3.0e+00   3.7e+01   3.6e+01", "  1.0e+00   4.0e+00   3.8e+01   3.5e+01", name="a.trc"
     )
-    with pytest.raises(UnknownColumns, match="4 columns with no names"):
+    with pytest.raises(UnknownColumns, match="4 columns, with no names"):
         read_tracks(path)
     tracks = read_tracks(path, columns={"track_id": "1", "frame": "column 2", "x": "3", "y": "4"})
     assert points(tracks) == [[1, 3, 37, 36], [1, 4, 38, 35]]

@@ -69,6 +69,7 @@ OPTIONS: dict[str, tuple[str, ...]] = {
     "dpi": (),
     "only_channel": (),
     "variable": (),
+    "series": (),
 }
 Names = Mapping[str, str]
 
@@ -82,12 +83,14 @@ class UnknownColumns(UandmeError):
 
     def __init__(
         self,
-        message: str,
+        problem: str,
+        remedy: str,
         preview: pd.DataFrame,
         guess: Names | None = None,
         asks: Mapping[str, Sequence[str]] | None = None,
     ) -> None:
-        super().__init__(message)
+        super().__init__(f"{problem}: {remedy}.")
+        self.problem = f"{problem}."  # without the command line's remedy
         self.preview, self.guess, self.asks = preview, dict(guess or {}), dict(asks or {})
         self.chosen: dict[str, str] = {}
 

@@ -62,7 +62,7 @@ def _graph(path: Path) -> Any:
     for folder in (path, *sorted(filter(Path.is_dir, path.glob("*")))):
         if (folder / "nodes").is_dir() and "geff" in (group := zarr.open_group(folder, mode="r")).attrs:
             return group
-    raise UandmeError(f"{path.name} is a folder, but not a GEFF graph: choose the files inside it.")
+    raise UandmeError(f"{path.name} is not a GEFF graph: it has no nodes.")
 
 
 def _axes(metadata: dict, known: dict[str, str], source: str) -> dict[str, dict]:

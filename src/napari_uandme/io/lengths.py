@@ -82,9 +82,9 @@ def _question_printers_units(spots: "Spots", unit: str | None) -> None:
     pixel_size = spots.settings.get("pixel_size")
     dpi = f"{MICROMETRES['inch'] / pixel_size:.4g}" if pixel_size else "96"
     raise UnknownColumns(
-        f"{spots.name} has positions in {unit}, which ImageJ takes from a TIFF's dpi tag and not from the "
-        f"microscope: give the image's dpi (as in --column dpi={dpi}) and the true pixel size, or confirm the "
-        f"unit (--column length_unit={unit}).",
+        f"{spots.name} has positions in {unit}, which ImageJ takes from a TIFF's dpi tag, not from the microscope",
+        f"give the image's dpi (as in --column dpi={dpi}) and the true pixel size, or confirm the unit "
+        f"(--column length_unit={unit})",
         spots.table[spots.axes].head(20),
         {"dpi": dpi} if pixel_size else {},
         {"dpi": ("72", "96", "300"), "length_unit": (unit,)},

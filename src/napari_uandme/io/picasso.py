@@ -18,7 +18,10 @@ def read_picasso(path: Path) -> Spots:
     with h5py.File(path) as file:
         locs = file.get("locs")
         if not isinstance(locs, h5py.Dataset) or not {"frame", "x", "y"} <= set(locs.dtype.names or ()):
-            raise UandmeError(f"{path.name} has no table 'locs' with frame, x and y, as Picasso's files do.")
+            raise UandmeError(
+                f"{path.name} is HDF5, but has no table 'locs' with frame, x and y, as Picasso's files do: "
+                "export the tracks as CSV."
+            )
         check_size(locs.size, path.name)
         names = [name for name in COLUMNS if name in locs.dtype.names]
         table = pd.DataFrame(locs.fields(names)[()]).astype(float).rename(columns=COLUMNS)

@@ -84,7 +84,7 @@ NOT_MEASURED = {
 }
 
 
-def program_of(keys: Collection[str]) -> Program:
+def program_of(keys: Collection[str]) -> Program | None:
     if set(keys) == set(SPOT_ON.signs.split()):
         return SPOT_ON
-    return next((each for each in PROGRAMS if all(sign in keys for sign in each.signs.split())), UNKNOWN)
+    return next((each for each in PROGRAMS if all(sign in keys for sign in each.signs.split())), None)

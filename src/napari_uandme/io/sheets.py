@@ -5,7 +5,8 @@ import io
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from statistics import mode
@@ -19,6 +20,7 @@ import pyarrow.parquet
 from napari_uandme.data import tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.columns import key, recognise, split_unit, unit_of
+from napari_uandme.io.programs import UNKNOWN, Program
 
 HEAD_ROWS = 200  # the header is sought among these
 HEAD_LETTERS = 1 << 18
@@ -39,6 +41,11 @@ class Layout:
     start: int  # the number of rows before the data
     rows: Rows
 
+    @cached_property
+    def width(self) -> int:
+        """The number of cells in most rows of numbers."""
+        return mode(len(row) for row in self.rows if _numbers_in(row))
+
     @property
     def preview(self) -> pd.DataFrame:
         return pd.DataFrame([_padded(row, len(self.names)) for row in self.rows[:20]], columns=self.names)
@@ -50,6 +57,7 @@ class Sheet:
 
     layout: Layout
     load: Callable[[list[int]], pd.DataFrame]
+    program: Program = UNKNOWN  # unless the columns' names show another
 
 
 def frame_sheet(table: pd.DataFrame) -> Sheet:
@@ -90,14 +98,40 @@ def workbook_sheet(path: Path) -> Sheet:
 
 def text_sheet(path: Path) -> Sheet:
     text = read_text(path).partition("\n\0")[0]  # Zeiss writes its settings below a null
-    lines = io.StringIO(text[:HEAD_LETTERS], newline=None).readlines()
-    lines = (lines[:-1] if len(text) > HEAD_LETTERS else lines)[:HEAD_ROWS]
-    separator = max(SEPARATORS, key=lambda mark: sum(_numbers_in(_split(line, mark)) for line in lines[-30:]))
-    rows = [_split(line.replace("\t", " ") if separator == " " else line, separator) for line in lines]
-    layout = _layout(rows)
-    if separator == ",":
-        _check_commas(rows, layout, path.name)
-    return Sheet(layout, lambda wanted: _text_columns(text, path.name, separator, layout, wanted))
+    separator, layout = _text_layout(text, path.name)
+    return Sheet(layout, lambda wanted: _as_frame(_text_columns(text, path.name, separator, layout, wanted)))
+
+
+def trxyt_sheet(path: Path) -> Sheet:
+    """Named for its columns. TRamWAy's are in µm and seconds; FreeTrace's write_trxyt defaults to neither."""
+    sheet = text_sheet(path)
+    layout = sheet.layout
+    if layout.names[:4] != [f"column {at}" for at in (1, 2, 3, 4)]:
+        return sheet
+    counts_frames = all(re.fullmatch(r"\d+([.,]0*)?", cell) for row in layout.rows for cell in row[3:4])
+    units = (None, None) if counts_frames else ("um", "s")
+    program = Program("a .trxyt table", length_unit=units[0], time_unit=units[1])
+    return Sheet(replace(layout, names=["track", "x", "y", "t", *layout.names[4:]]), sheet.load, program)
+
+
+def joint_sheet(paths: Sequence[Path], names: Sequence[str]) -> Sheet | None:
+    """Small text files as one sheet with a FILE column, if all have the same header."""
+    texts = _decoded(b"\x1e".join(path.read_bytes() for path in paths)).split("\x1e")
+    separator, layout = _text_layout(texts[0], names[0])
+    heads = {tuple(text.lstrip("\ufeff").splitlines()[len(layout.preamble) : layout.start]) for text in texts}
+    if len(heads) > 1 or len(texts) != len(paths):
+        return None
+
+    def load(wanted: list[int]) -> pd.DataFrame:
+        parts = [
+            _text_columns(text, name, separator, layout, wanted)
+            for text, name in zip(texts, names, strict=True)
+        ]
+        table = _as_frame(pa.concat_tables(parts))
+        table[FILE] = pd.Categorical(names).repeat([len(part) for part in parts])
+        return table
+
+    return Sheet(layout, load)
 
 
 def worded_table(path: Path, names: Collection[str]) -> pd.DataFrame:
@@ -116,11 +150,31 @@ def worded_table(path: Path, names: Collection[str]) -> pd.DataFrame:
 
 def read_text(path: Path) -> str:
     _count_lines(path)
-    # With one letter as its sample of the language, which tables lack, it takes the first encoding that fits.
-    text = str(charset_normalizer.from_path(path, 1, 1, threshold=99, cp_isolation=ENCODINGS).best())
+    text = _decoded(path.read_bytes())
     if text[:1000].count("\0") > 3:
-        raise UandmeError(f"{path.name} is not a table that can be read: save it as CSV or .xlsx.")
+        if path.suffix.lower() == ".xls":
+            raise UandmeError(f"{path.name} is an old Excel workbook: save it as .xlsx or CSV.")
+        raise UandmeError(
+            f"{path.name} is not a table, nor another format that we know: export the tracks as CSV."
+        )
     return text
+
+
+def _decoded(content: bytes) -> str:
+    # With one letter as its sample of the language, which tables lack, it takes the first encoding that fits.
+    return str(charset_normalizer.from_bytes(content, 1, 1, threshold=99, cp_isolation=ENCODINGS).best())
+
+
+def _text_layout(text: str, source: str) -> tuple[str, Layout]:
+    """The separator too."""
+    lines = io.StringIO(text[:HEAD_LETTERS], newline=None).readlines()
+    lines = (lines[:-1] if len(text) > HEAD_LETTERS else lines)[:HEAD_ROWS]
+    separator = max(SEPARATORS, key=lambda mark: sum(_numbers_in(_split(line, mark)) for line in lines[-30:]))
+    rows = [_split(line.replace("\t", " ") if separator == " " else line, separator) for line in lines]
+    layout = _layout(rows)
+    if separator == ",":
+        _check_commas(rows, layout, source)
+    return separator, layout
 
 
 @contextmanager
@@ -157,10 +211,10 @@ def _split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
 
 
-def _text_columns(text: str, source: str, separator: str, layout: Layout, wanted: list[int]) -> pd.DataFrame:
+def _text_columns(text: str, source: str, separator: str, layout: Layout, wanted: list[int]) -> pa.Table:
     if separator == " ":  # aligned columns
         text = "\n".join(" ".join(line.split()) for line in io.StringIO(text, newline=None))
-    width = mode(len(row) for row in layout.rows if _numbers_in(row))
+    width = layout.width
     names, uneven = [str(at) for at in range(width)], []
 
     def skip_if_no_data(row: pyarrow.csv.InvalidRow) -> str:
@@ -170,9 +224,11 @@ def _text_columns(text: str, source: str, separator: str, layout: Layout, wanted
         return "error"
 
     try:
-        columns = pyarrow.csv.read_csv(
+        return pyarrow.csv.read_csv(
             pa.BufferReader(text.encode()),
-            pyarrow.csv.ReadOptions(skip_rows=layout.start, column_names=names),
+            pyarrow.csv.ReadOptions(
+                skip_rows=layout.start, column_names=names, use_threads=len(text) > HEAD_LETTERS
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, invalid_row_handler=skip_if_no_data
             ),
@@ -189,7 +245,10 @@ def _text_columns(text: str, source: str, separator: str, layout: Layout, wanted
             f"{source} is cut short or malformed: the row '{uneven[0].text[:60]}' has "
             f"{uneven[0].actual_columns} cells where the others have {width}."
         ) from error
-    return columns.to_pandas(types_mapper=pd.ArrowDtype).set_axis(wanted, axis=1)
+
+
+def _as_frame(columns: pa.Table) -> pd.DataFrame:
+    return columns.combine_chunks().to_pandas(types_mapper=pd.ArrowDtype).rename(columns=int)
 
 
 def _layout(rows: Rows, header: int | None = None) -> Layout:

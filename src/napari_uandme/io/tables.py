@@ -36,19 +36,12 @@ SETTINGS = {
 }
 
 
-def read_table(
-    sheet: Sheet,
-    name: str,
-    chosen: Mapping[str, str],
-    *,
-    need_tracks: bool = True,
-    program: Program | None = None,
-) -> Spots:
+def read_table(sheet: Sheet, name: str, chosen: Mapping[str, str], *, need_tracks: bool = True) -> Spots:
     layout = sheet.layout
     if not layout.rows:
         raise UandmeError(f"{name} holds no rows of numbers.")
     keys = [key(column) for column in layout.names]
-    program = program or programs.program_of(set(keys) - ROW_NUMBERS)
+    program = programs.program_of(set(keys) - ROW_NUMBERS) or sheet.program
     roles = assign(layout.names, chosen, name, program.names)
     unnamed = need_tracks and "track_id" not in (*roles, *chosen)
     guessed_id = "track_id" not in (*roles, *chosen) and "id" in keys and not MEASUREMENTS & set(keys)
@@ -64,7 +57,7 @@ def read_table(
     constants, twins = _constant_columns(layout, keys), _twins_of_x(layout, program)
     marks = {each: keys.index(each) for each in (*NOT_MEASURED, "cid") if each in keys}
     needed = sorted({*roles.values(), *constants.values()})
-    suspects = others if unnamed and program is programs.UNKNOWN else []
+    suspects = others if unnamed and not program.signs else []
     wanted = {0, *needed, *twins, *marks.values(), *suspects}  # "Total" stands in the first
     loaded = _without_blank_rows(sheet.load(sorted(wanted)), needed)
     has_totals = _ends_in_totals(loaded)
@@ -115,14 +108,16 @@ def preamble_settings(layout: Layout) -> dict[str, float | None]:
 
 
 def _unknown(missing: list[str], layout: Layout, roles: dict[str, int], name: str) -> UnknownColumns:
-    if all(column == f"column {at + 1}" for at, column in enumerate(layout.names)):
-        problem = f"{name} has {len(layout.names)} columns with no names: say which is which, as in "
-        example = "--column track_id=1 --column frame=2 --column x=3 --column y=4"
+    if "column 2" in layout.names:
+        numbered = enumerate(dict.fromkeys([*missing, "y"]), 1)
+        problem = f"{name} has {len(layout.names)} columns, with no names that we know"
+        remedy = "say which is which, as in " + " ".join(f"--column {role}={at}" for at, role in numbered)
     else:
-        problem = f"{name} has no column known as {' or '.join(missing)} (it has {listed(layout.names)}): "
-        example = f"say which it is, as in --column {missing[0]}=NAME"
-    guess = {role: layout.names[at] for role, at in roles.items()}
-    return UnknownColumns(f"{problem}{example}.", layout.preview, guess)
+        problem = f"{name} has no column known as {' or '.join(missing)} (it has {listed(layout.names)})"
+        remedy = f"say which it is, as in --column {missing[0]}=NAME"
+    return UnknownColumns(
+        problem, remedy, layout.preview, {role: layout.names[at] for role, at in roles.items()}
+    )
 
 
 def _constant_columns(layout: Layout, keys: list[str]) -> dict[str, int]:
