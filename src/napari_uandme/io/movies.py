@@ -1,8 +1,8 @@
 """Movies, read one frame at a time, so that they may be larger than memory."""
 
-import re
 import weakref
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
@@ -12,22 +12,35 @@ import numpy as np
 
 from napari_uandme.data.settings import Calibration
 from napari_uandme.errors import UandmeError
-from napari_uandme.io.cells import number_in
-from napari_uandme.io.columns import MICROMETRES, SECONDS, unit_of
+from napari_uandme.io import kinds, microscopes, tiff, timing
 from napari_uandme.io.reading import opening
+from napari_uandme.io.stacks import Stack, Timing
 
+READERS: dict[str, Callable[[Path, ExitStack], list[Stack]]] = {
+    ".nd2": microscopes.nd2_stacks,
+    ".czi": microscopes.czi_stacks,
+    ".lif": microscopes.lif_stacks,
+}
+MOST_MOVIES = 1000  # in one file, counting its channels
 LARGEST_FRAME = 300_000_000  # pixels; finding spots takes about 20 bytes for each
 
 
 @dataclass(frozen=True, eq=False)
 class Movie:
-    """`shape` is (frames, [z,] y, x); `read(frame)` gives one. `z_step` is a slice's depth in pixels."""
+    """`shape` is (frames, [z,] y, x); `read(frame)` gives one.
+
+    `z_step` is a slice's depth and `aspect` a pixel's height, both in pixel widths. `times` are the frames'
+    own, in frame intervals, if they are uneven. `part` tells a file's movies apart, as in "series 2 channel 1".
+    """
 
     name: str
     shape: tuple[int, ...]
     read: Callable[[int], np.ndarray]
     calibration: Calibration = field(default_factory=Calibration)
     z_step: float = 1.0
+    aspect: float = 1.0
+    times: np.ndarray | None = None
+    part: str = ""
 
     def __post_init__(self) -> None:
         if len(self.shape) < 3 or self.shape[0] < 2:
@@ -55,117 +68,85 @@ def array_movie(array: Any, name: str = "movie", *, rgb: bool = False) -> Movie:
     return Movie(name, shape, read)
 
 
-def open_movie(path: Path | str, channel: int | None = None) -> Movie:
-    """A TIFF stack. Its slices count as time if it has no time axis. Channels count from 1."""
-    import tifffile
-
-    path = Path(path)
-    with opening(path):
-        file = tifffile.TiffFile(path)
-        try:
-            movie = _tiff_movie(file, path, channel)
-        except BaseException:
-            file.close()
-            raise
-    weakref.finalize(movie.read, file.close)
-    return movie
+def open_movie(path: Path | str, channel: int | None = None, series: int | None = None) -> Movie:
+    """A movie file or folder. Slices count as time if it has no time axis. Channels and series count from 1."""
+    file = _File(Path(path))
+    series = _chosen(series, len(file.series), f"{file.path.name} has {{}} series", "--column series=1")
+    channels = file.series[series][0].sizes.get("C", 1)
+    return file.movie(
+        series, _chosen(channel, channels, f"{file.path.name} has {{}} channel(s)", "--channel 1")
+    )
 
 
 def open_channels(path: Path) -> list[Movie]:
-    """A movie for each of a TIFF's channels."""
-    import tifffile
-
-    with opening(path), tifffile.TiffFile(path) as file:
-        count = file.series[0].sizes.get("channel", 1)
-    return [open_movie(path, channel + 1) for channel in range(count)]
+    """A movie for each channel of each series."""
+    file = _File(path)
+    counts = [stack.sizes.get("C", 1) for stack, _ in file.series]
+    return [file.movie(series, channel) for series, count in enumerate(counts) for channel in range(count)]
 
 
-def _tiff_movie(file: Any, path: Path, channel: int | None) -> Movie:
-    planes = _Planes(file, path.name)
-    channels = planes.sizes.get("C", 1)
-    if channel not in range(1, channels + 1) and (channel is not None or channels > 1):
-        raise UandmeError(f"{path.name} has {channels} channel(s): choose one, as in --channel 1.")
-    numbers = np.arange(planes.count).reshape(list(planes.sizes.values()))
-    axes = [axis for axis in planes.sizes if axis != "C"]
-    if "C" in planes.sizes:
-        numbers = numbers.take((channel or 1) - 1, list(planes.sizes).index("C"))
-    if "T" in axes:
-        numbers = np.moveaxis(numbers, axes.index("T"), 0)
-    shape = numbers.shape + planes.shape
-
-    def read(frame: int) -> np.ndarray:
-        with opening(path):
-            return np.stack([planes.read(int(at)) for at in numbers[frame].ravel()]).reshape(shape[1:])
-
-    pixel_size, depth, interval = _ome_steps(file) if file.is_ome else _imagej_steps(file)
-    calibration = Calibration().updated("file", pixel_size=pixel_size, frame_interval=interval)
-    return Movie(path.name, shape, read, calibration, depth / pixel_size if depth and pixel_size else 1.0)
+def _chosen(number: int | None, count: int, problem: str, example: str) -> int:
+    if number not in range(1, count + 1) and (number is not None or count > 1):
+        raise UandmeError(f"{problem.replace('{}', str(count))}: choose one, as in {example}.")
+    return (number or 1) - 1
 
 
-class _Planes:
-    """A TIFF's grey 2D planes by number. `sizes` are the lengths of the axes that they are stacked along."""
+class _File:
+    """Stays open while any of its movies is in use. A series is a stack and one of its stage positions."""
 
-    def __init__(self, file: Any, name: str) -> None:
-        self._file, self._lock, self._series = file, Lock(), file.series[0]
-        self._page = page = self._series.keyframe
-        self._pages = self._series
-        self.shape = (page.imagelength, page.imagewidth)
-        stacked = zip(self._series.axes, self._series.shape, strict=True)
-        self.sizes = {axis: size for axis, size in stacked if axis not in "YXS"}
-        if not self.sizes and len(file.series) > 1:  # appended one image at a time
-            self._pages = [series.keyframe for series in file.series if series.shape == page.shape]
-            self.sizes = {"T": len(self._pages)}
-        self.count = int(np.prod(list(self.sizes.values())))
-        # ImageJ lists only the first page of a large stack; the others follow it without a break.
-        self._start = self._series.dataoffset if self._pages is self._series else None
-        end = 0 if self._start is None else self._start + self.count * page.nbytes
-        stated = (file.imagej_metadata or {}).get("images")
-        if end > file.filehandle.size or (self.count < stated if stated else _ends_early(file)):
-            raise UandmeError(f"{name} is cut short: some of its frames are missing.")
+    def __init__(self, path: Path) -> None:
+        self.path, self._lock = path, Lock()
+        read = READERS.get(path.suffix.lower(), tiff.tiff_stacks)
+        if path.is_dir():
+            read = microscopes.zarr_stacks if kinds.is_zarr(path) else tiff.folder_stacks
+        with opening(path), ExitStack() as files:
+            stacks = read(path, files)
+            stacks = [stack for stack in stacks if "T" in stack.sizes] or stacks  # without the snapshots
+            count = sum(stack.sizes.get("P", 1) * stack.sizes.get("C", 1) for stack in stacks)
+            if not 0 < count <= MOST_MOVIES:
+                raise UandmeError(
+                    f"{path.name} holds {count:,} movies, but should hold 1 to {MOST_MOVIES:,}."
+                )
+            self.series = [
+                (stack, position) for stack in stacks for position in range(stack.sizes.get("P", 1))
+            ]
+            weakref.finalize(self, files.pop_all().close)
 
-    def read(self, number: int) -> np.ndarray:
-        page = self._page
-        with self._lock:
-            if self._start is None:
-                plane = self._pages[number].asarray(maxworkers=1)
-            else:
-                self._file.filehandle.seek(self._start + number * page.nbytes)
-                plane = self._file.filehandle.read_array(self._file.byteorder + page.dtype.char, page.size)
-        plane = plane.reshape(page.shape)
-        return plane.mean(axis=page.axes.index("S")) if "S" in page.axes else plane
+    def movie(self, series: int, channel: int) -> Movie:
+        stack, position = self.series[series]
+        place = {"C": channel, "P": position}
+        axes = sorted((axis for axis in stack.sizes if axis not in place), key=lambda axis: axis != "T")
+        counts = tuple(stack.sizes[axis] for axis in axes)
 
+        def read(frame: int) -> np.ndarray:
+            places = (dict(zip(axes, (int(frame), *at), strict=True)) for at in np.ndindex(counts[1:]))
+            with opening(self.path), self._lock:
+                planes = [stack.read(place | at) for at in places]
+                return np.stack(planes).reshape(counts[1:] + stack.shape)
 
-def _ends_early(file: Any) -> bool:
-    """Whether the last page that is there points to another. tifffile only logs that."""
-    file.filehandle.seek(file.pages.next_page_offset)
-    return any(file.filehandle.read(file.tiff.offsetsize))
-
-
-def _imagej_steps(file: Any) -> tuple[float | None, ...]:
-    """The pixel size and slice depth in micrometres, and the frame interval in seconds."""
-    metadata = file.imagej_metadata or {}
-    resolution, unit = file.pages.first.resolution[0], metadata.get("unit")
-    interval = _scaled(metadata.get("finterval"), metadata.get("tunit", "s"), SECONDS)
-    # Bio-Formats keeps the camera's own time stamps in the text.
-    stamps = np.array(re.findall(r"(?m)^timestamp #\d+ = (\d+\.\d+)$", str(metadata.get("Info"))), float)
-    if interval is None and len(stamps) > 1 and not {"frames", "slices"} <= metadata.keys():
-        interval = _scaled(f"{np.median(np.diff(stamps)):.6g}", "s", SECONDS)
-    pixel_size = _scaled(1 / resolution, unit, MICROMETRES) if resolution else None
-    return pixel_size, _scaled(metadata.get("spacing"), metadata.get("zunit", unit), MICROMETRES), interval
+        with opening(self.path), self._lock:
+            calibration, times = _calibration(stack, stack.timing(place), counts[0] if counts else 1)
+        width, height, depth = stack.voxel
+        z_step, aspect = (round(size / width, 4) if size and width else 1.0 for size in (depth, height))
+        which = f" series {series + 1}" * (len(self.series) > 1)
+        part = which + f" channel {channel + 1}" * (stack.sizes.get("C", 1) > 1)
+        shape = counts + stack.shape
+        return Movie(self.path.name + which, shape, read, calibration, z_step, aspect, times, part.strip())
 
 
-def _ome_steps(file: Any) -> tuple[float | None, ...]:
-    from defusedxml.ElementTree import fromstring
-
-    pixels = fromstring(file.ome_metadata).find(".//{*}Pixels").attrib
-    steps = (
-        ("PhysicalSizeX", "um", MICROMETRES),
-        ("PhysicalSizeZ", "um", MICROMETRES),
-        ("TimeIncrement", "s", SECONDS),
+def _calibration(stack: Stack, stated: Timing, frames: int) -> tuple[Calibration, np.ndarray | None]:
+    """Time stamps go before a stated interval."""
+    interval, stamps, exposure = stated
+    times = None
+    if stamps is not None and len(stamps) == frames > 1:
+        with suppress(UandmeError):  # stamps that go backwards say nothing
+            clock = timing.from_frames(stamps - stamps[0], np.arange(frames), np.zeros(frames), "")
+            interval, times = clock.interval or interval, clock.uneven
+    fits = interval and exposure and exposure < 1.05 * interval  # an exposure is a setting, and rounded
+    calibration = Calibration().updated(
+        "file",
+        pixel_size=stack.voxel[0],
+        frame_interval=interval or None,
+        exposure=min(exposure or 0, interval or 0) if fits else None,
     )
-    return tuple(_scaled(pixels.get(name), pixels.get(f"{name}Unit", unit), to) for name, unit, to in steps)
-
-
-def _scaled(value: object, unit: object, factors: dict[str, float]) -> float | None:
-    number, factor = number_in(value), factors.get(unit_of(unit) or "")
-    return number * factor if number and factor else None
+    return calibration, times

@@ -64,7 +64,8 @@ def pixel_size_of(image: Image) -> float | None:
 
 def _aspect(image: Image) -> float:
     """A pixel's height over its width."""
-    return abs(image.scale[-2] / image.scale[-1])
+    stretch, movie = abs(image.scale[-2] / image.scale[-1]), image.metadata.get("uandme_movie")
+    return movie.aspect if movie and stretch == 1 else stretch
 
 
 def differences(layer: Layer, placement: dict[str, Any]) -> list[str]:

@@ -10,7 +10,7 @@ from napari_uandme.data.settings import Detection
 from napari_uandme.data.tracks import AXES, Grid, check_size
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.movies import Movie
-from napari_uandme.io.spots import Detections
+from napari_uandme.io.spots import UNEVEN, Detections
 from napari_uandme.jobs import Job, Progress
 
 
@@ -31,6 +31,9 @@ def detect(movie: Movie, settings: Detection) -> Job[Detections]:
     table.insert(0, "frame", np.repeat(np.arange(count), [len(spots) for spots in found]))
     if "z" in table:
         table["z"] *= movie.z_step
+    table["y"] *= movie.aspect
+    if movie.times is not None:
+        table["time"] = movie.times[table["frame"]]
     notes = [
         f"Found {total:,} {'dark' if settings.dark else 'bright'} spots in {count:,} frames "
         f"(diameter {settings.diameter} px, threshold {settings.threshold:g})."
@@ -39,7 +42,12 @@ def detect(movie: Movie, settings: Detection) -> Job[Detections]:
         notes.append(f"The movie gives a pixel size of {pixel_size:.6g} µm.")
     if interval := movie.calibration.frame_interval:
         notes.append(f"The movie gives a frame interval of {interval:.6g} s.")
-    return Detections(table, movie.calibration, movie.name, tuple(notes), grid=Grid(0))
+    if exposure := movie.calibration.exposure:
+        notes.append(f"The movie gives an exposure of {exposure:.6g} s.")
+    if movie.aspect != 1:
+        notes.append(f"Its pixels are {movie.aspect:g} times as high as wide, so y is given in pixel widths.")
+    notes += [UNEVEN] * (movie.times is not None)
+    return Detections(table, movie.calibration, movie.name, tuple(notes), grid=Grid(0, 0, movie.aspect))
 
 
 def with_polarity(movie: Movie, settings: Detection) -> Detection:

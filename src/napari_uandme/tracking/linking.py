@@ -16,8 +16,10 @@ from napari_uandme.data.settings import Detection, Linking
 from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.branches import chains
+from napari_uandme.io.columns import option_number
+from napari_uandme.io.kinds import is_movie
 from napari_uandme.io.movies import Movie, array_movie, open_movie
-from napari_uandme.io.reading import MOVIE_SUFFIXES, Detections, read_detections
+from napari_uandme.io.reading import Detections, read_detections
 from napari_uandme.jobs import Job, Progress, part
 from napari_uandme.tracking.detection import detect
 from napari_uandme.tracking.neighbours import Cloud, Reappearance
@@ -36,13 +38,14 @@ def link(
     channel: int | None = None,
     **calibration: float | None,
 ) -> Job[Tracks]:
-    """Tracks from a TIFF, an array of (time, [z,] y, x), or a file or table of detections.
+    """Tracks from a movie's file or folder, an array of (time, [z,] y, x), or a file or table of detections.
 
     `calibration` is the user's pixel_size, frame_interval, exposure or precision.
     """
     yield Progress("Reading", 0.0)
-    if isinstance(data, Path | str) and Path(data).suffix.lower() in MOVIE_SUFFIXES:
-        data = open_movie(data, channel)
+    if isinstance(data, Path | str) and is_movie(Path(data)):
+        series = option_number(columns or {}, "series")
+        data = open_movie(data, channel, None if series is None else int(series))
     elif isinstance(data, Path | str | pd.DataFrame):
         only = {} if channel is None else {"only_channel": str(channel)}
         data = read_detections(data, columns={**(columns or {}), **only})
