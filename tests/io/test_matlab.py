@@ -222,6 +222,14 @@ def test_a_cell_that_holds_itself_is_refused(tmp_path):
         read_tracks(tmp_path / "loop.mat")
 
 
+def test_a_sparse_matrix_with_damaged_indices_is_refused(tmp_path):
+    save_7(file := tmp_path / "cell.mat", {"a": scipy.sparse.csc_matrix(np.eye(3))}, packed=False)
+    starts, damaged = (np.array(each, "i4").tobytes() for each in ([0, 1, 2, 3], [0, 2**30, 2, 0]))
+    file.write_bytes(file.read_bytes().replace(starts, damaged))
+    with pytest.raises(UandmeError, match="damaged"):
+        read_tracks(file)
+
+
 def test_damage_never_crashes(tmp_path):
     tracks = [compound([[1, 2, 3]], [[5, 1, 1, NAN], [7, 2, 1, NAN]], sparse) for sparse in (False, True)]
     save_7(tmp_path / "cell.mat", {"tracksFinal": tracks, "notes": ["a", {"b": 1}]}, packed=False)

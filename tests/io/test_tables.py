@@ -235,6 +235,7 @@ def test_detections_are_offered_for_linking(read, tmp_path, header, row, unit):
         (PLAIN + "7,3,1,1\n", "track 7 has two points in frame 3"),
         (PLAIN + "7,3.5,1,1\n", "frames should be whole numbers"),
         (PLAIN + "7,4,1", "cut short"),
+        ("track;frame;x\n1;0;980\n1;1;995\n1;2;1.010\n", "'1.010' could be for thousands or for decimals"),
         (PLAIN.replace(".", ","), "commas both separate cells and mark decimals"),
         (text(TRACKMATE, SPOT.replace("{id}", "1E+09")), "spreadsheet has rounded the track ids"),
         (text("track,frame,x,frame_interval_s", "{id},{f},{x},fast"), "frame_interval should be a number"),

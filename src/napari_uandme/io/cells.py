@@ -25,6 +25,8 @@ def text_of(column: pd.Series) -> pd.Series:
 
 def numbers(columns: dict[str, pd.Series], source: str) -> dict[str, np.ndarray]:
     """Floats, with NaN for blanks."""
+    for column in columns.values():
+        _check_thousands(column, source)
     try:
         return {role: _floats(column) for role, column in columns.items()}
     except (ValueError, TypeError):
@@ -100,6 +102,20 @@ def labels(column: pd.Series) -> pd.Series:
 def number_in(cell: object) -> float | None:
     text = str(cell).strip().replace(",", ".")
     return float(text) if re.fullmatch(r"\d*\.?\d+(e[-+]?\d+)?", text, re.IGNORECASE) else None
+
+
+def _check_thousands(column: pd.Series, source: str) -> None:
+    """Among whole numbers below a thousand, 1.300 or 1,300 is as likely the next of them as a fraction."""
+    if pd.api.types.is_numeric_dtype(column):
+        return
+    sample = [str(cell) for cell in column.iloc[:: 1 + len(column) // 500].tolist()]
+    grouped = [cell for cell in sample if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", cell)]
+    whole = [cell for cell in sample if re.fullmatch(r"-?\d{1,3}", cell)]
+    if grouped and len(set(whole) - {"0"}) > 1 and len(grouped) + len(whole) == len(sample) < 20 * len(whole):
+        raise UandmeError(
+            f"{source}: in {column.name}, the mark in '{grouped[0]}' could be for thousands or for decimals: "
+            "save the table with no thousands separator, and with decimals in every cell that may have them."
+        )
 
 
 def _with_decimal_points(texts: dict[str, pd.Series]) -> dict[str, pd.Series]:

@@ -89,7 +89,8 @@ def _check_matrix(parts: list[tuple[int, Any]], order: str, limits: _Limits) -> 
         shape = struct.unpack(f"{order}{len(parts[1][1]) // 4}i", parts[1][1])
         if len(shape) < 2 or min(shape) < 0:
             raise ValueError("a matrix has no shape")
-        limits.spend((count := math.prod(shape)) * (1 if kind == 4 or kind in NUMERIC_CLASSES else 8), 0)
+        count = math.prod(shape)
+        limits.spend(count * (1 if kind == 4 or kind in NUMERIC_CLASSES else 8), 0)
     if kind in (2, 3):  # a struct has a matrix for each field of each of its members
         count *= len(parts[plain - 1][1]) // struct.unpack(f"{order}i", parts[plain - 2][1])[0]
     if len(parts) - plain != (count if kind in (1, 2, 3, 16, 17) else 0):
@@ -98,8 +99,8 @@ def _check_matrix(parts: list[tuple[int, Any]], order: str, limits: _Limits) -> 
 
 def _plain(value: Any) -> Any:
     if hasattr(value, "toarray"):
-        value.check_format()
-        return value.toarray()
+        columns = value if value.format == "csc" else value.tocsc()
+        return _dense(value.shape, columns.data.real, columns.indices, columns.indptr)
     if type(value) is not np.ndarray:
         return None
     if names := value.dtype.names:
@@ -141,12 +142,17 @@ def _stored(node: Any, limits: _Limits, depth: int) -> Any:
 
 
 def _sparse(node: Any, limits: _Limits) -> np.ndarray:
-    from scipy.sparse import csc_array
-
     shape = int(node.attrs["MATLAB_sparse"]), node["jc"].size - 1
     limits.spend(8 * (math.prod(shape) + sum(part.size for part in node.values())), 0)
     if "data" not in node:
         return np.zeros(shape)
-    matrix = csc_array((node["data"][()], node["ir"][()], node["jc"][()]), shape)
-    matrix.check_format()
-    return matrix.toarray()
+    return _dense(shape, node["data"][()], node["ir"][()], node["jc"][()])
+
+
+def _dense(shape: tuple[int, int], values: np.ndarray, rows: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """Of a sparse matrix, by columns. scipy's toarray follows damaged indices out of its memory."""
+    dense, counts = np.zeros(shape), np.diff(starts.astype(np.int64))
+    if (total := counts.clip(0).sum()) > len(values):
+        raise ValueError("a sparse matrix lacks values")
+    dense[rows[:total], np.repeat(np.arange(shape[1]), counts)] = values[:total]
+    return dense

@@ -97,7 +97,8 @@ def workbook_sheet(path: Path) -> Sheet:
 
 
 def text_sheet(path: Path) -> Sheet:
-    text = read_text(path).partition("\n\0")[0]  # Zeiss writes its settings below a null
+    if "\0" in (text := read_text(path)):
+        text = text.partition("\n\0")[0]  # Zeiss writes its settings below a null
     separator, layout = _text_layout(text, path.name)
     return Sheet(layout, lambda wanted: _as_frame(_text_columns(text, path.name, separator, layout, wanted)))
 
@@ -127,7 +128,7 @@ def joint_sheet(paths: Sequence[Path], names: Sequence[str]) -> Sheet | None:
             _text_columns(text, name, separator, layout, wanted)
             for text, name in zip(texts, names, strict=True)
         ]
-        table = _as_frame(pa.concat_tables(parts))
+        table = _as_frame(pa.concat_tables(parts).combine_chunks())
         table[FILE] = pd.Categorical(names).repeat([len(part) for part in parts])
         return table
 
@@ -149,7 +150,8 @@ def worded_table(path: Path, names: Collection[str]) -> pd.DataFrame:
 
 
 def read_text(path: Path) -> str:
-    _count_lines(path)
+    if path.stat().st_size > 2 * tracks.MAX_POINTS:
+        _count_lines(path)
     text = _decoded(path.read_bytes())
     if text[:1000].count("\0") > 3:
         if path.suffix.lower() == ".xls":
@@ -248,7 +250,7 @@ def _text_columns(text: str, source: str, separator: str, layout: Layout, wanted
 
 
 def _as_frame(columns: pa.Table) -> pd.DataFrame:
-    return columns.combine_chunks().to_pandas(types_mapper=pd.ArrowDtype).rename(columns=int)
+    return columns.to_pandas(types_mapper=pd.ArrowDtype).rename(columns=int)
 
 
 def _layout(rows: Rows, header: int | None = None) -> Layout:
