@@ -45,3 +45,7 @@ if __name__ == "__main__":
         extra = {f"FEATURE_{number}": table["x"].round(3) for number in range(15)}
         write_table(table.rename(columns=names).assign(POSITION_T=table["frame"] * 0.02, **extra), file)
         timed("read 20 columns, as from TrackMate", lambda: read_tracks(file))
+        (many := Path(folder, "many")).mkdir()
+        for particle, track in walks(100_000).groupby("particle"):
+            track.drop(columns="particle").to_csv(many / f"{particle}.csv", index=False)
+        timed("read 2,000 files of one track", lambda: read_tracks(many))
