@@ -1,8 +1,15 @@
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
+import tifffile
 from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
+from napari_uandme.api import load_result
 from napari_uandme.io.rois import read_rois
+from napari_uandme.review.region_shapes import locate
+from napari_uandme.review.regions import read_regions
 
 BOX = {"left": 10, "top": 20, "right": 50, "bottom": 40}
 
@@ -34,6 +41,21 @@ def test_boxes_and_ovals(tmp_path, shape, area):
     y, x = outline(ImagejRoi(**BOX, **shape), tmp_path).T
     assert abs(y @ np.roll(x, 1) - x @ np.roll(y, 1)) / 2 == pytest.approx(area, rel=1e-3)
     assert (x.min(), y.min(), x.max(), y.max()) == pytest.approx((9.5, 19.5, 49.5, 39.5))
+
+
+def test_regions_allow_for_the_trackers_first_pixel_and_frame(tmp_path):
+    """ThunderSTORM's first pixel, of 100 nm, reaches from 0 to 100 nm, and its first frame is 1."""
+    saved = load_result(Path(__file__).parents[1] / "saved/version_1/results")
+    result = replace(
+        saved, run=saved.run | {"length_unit": "um", "grid": {"first_frame": 1, "first_pixel": 0.5}}
+    )
+    ImagejRoi(roitype=ROI_TYPE.RECT, right=1, bottom=1).tofile(tmp_path / "a.roi")
+    labels = np.zeros((2, 5, 5), np.uint8)
+    labels[:, 0, 0] = 1, 2
+    tifffile.imwrite(tmp_path / "a.tif", labels)
+    points = np.array([[1, 0.01, 0.01], [1, 0.09, 0.09], [1, 0.11, 0.05], [1, 0.05, -0.01]])
+    for name in ("a.roi", "a.tif"):
+        assert locate(read_regions(tmp_path / name, result, 0.1), points).tolist() == [0, 0, -1, -1]
 
 
 def test_a_caption_is_no_region(tmp_path):

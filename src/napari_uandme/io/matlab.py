@@ -151,7 +151,8 @@ def _sparse(node: Any, limits: _Limits) -> np.ndarray:
 
 def _dense(shape: tuple[int, int], values: np.ndarray, rows: np.ndarray, starts: np.ndarray) -> np.ndarray:
     """Of a sparse matrix, by columns. scipy's toarray follows damaged indices out of its memory."""
-    dense, counts = np.zeros(shape), np.diff(starts.astype(np.int64))
+    dense = np.zeros(shape)
+    counts: np.ndarray = np.diff(starts.astype(np.int64))
     if (total := counts.clip(0).sum()) > len(values):
         raise ValueError("a sparse matrix lacks values")
     dense[rows[:total], np.repeat(np.arange(shape[1]), counts)] = values[:total]

@@ -108,6 +108,10 @@ def _with_folders_opened(items: list[Data | Tracks]) -> tuple[list[Data | Tracks
         if path is None or not path.is_dir() or kinds.is_graph(path) or kinds.is_movie(path):
             opened.append(item)
             continue
+        if (path / "run.json").is_file():
+            raise UandmeError(
+                f"{path.absolute().name} holds results: for their tracks, give its points.parquet."
+            )
         with opening(path):
             files, others = kinds.track_files(path)
         if not files:

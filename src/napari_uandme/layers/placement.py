@@ -40,7 +40,7 @@ def placement_over(image: Image | None, tracks: Tracks, ndim: int) -> dict[str, 
         origin[-lateral:] = grid.first_pixel
         translate -= rotate @ (scale * origin)
         if lateral == 2:
-            scale[-2] /= _aspect(image) if in_micrometres and grid.aspect == 1 else grid.aspect
+            scale[-2] /= aspect_of(image) if in_micrometres and grid.aspect == 1 else grid.aspect
     if in_micrometres:
         scale[-lateral:] /= pixel_size or 1.0
     if ndim == 4 and "z" in tracks.axes:
@@ -62,7 +62,7 @@ def pixel_size_of(image: Image) -> float | None:
     return stated or (None if scale == 1 else scale)
 
 
-def _aspect(image: Image) -> float:
+def aspect_of(image: Image) -> float:
     """A pixel's height over its width."""
     stretch, movie = abs(image.scale[-2] / image.scale[-1]), image.metadata.get("uandme_movie")
     return movie.aspect if movie and stretch == 1 else stretch

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from napari_uandme.data.settings import Detection, Linking
-from napari_uandme.data.tracks import Tracks
+from napari_uandme.data.tracks import UNSCALED, Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.branches import chains
 from napari_uandme.io.columns import option_number
@@ -52,6 +52,8 @@ def link(
     elif not isinstance(data, Movie | Detections):
         data = array_movie(data)
     calibrated = data.calibration.updated("user", **calibration)
+    if calibration.get("pixel_size") and calibrated.unit == "um" and isinstance(data, Detections):
+        data = replace(data, notes=(*data.notes, UNSCALED))
     done = 0.0
     if isinstance(data, Movie):
         done = 0.9
