@@ -45,7 +45,7 @@ def test_saving_over_edits_keeps_them_or_asks(panel, user, tracks_file, tmp_path
     folder = tmp_path / "results"
     uandme.save_result(edits.set_excluded(uandme.analyse(tracks_file), 2), folder)
     user.analyse(tracks_file)
-    with answer("saving", True):
+    with answer("parts", True):
         user.press(panel.saving.save, folder)
     assert edits.is_excluded(uandme.load_result(folder), 2) and edits.is_excluded(panel.state.result, 2)
     assert not panel.state.unsaved_edits
@@ -53,7 +53,7 @@ def test_saving_over_edits_keeps_them_or_asks(panel, user, tracks_file, tmp_path
     panel.show_page(panel.inspector)
     user.press(panel.inspector.edits.undo)
     for discard in (False, True):
-        with patch("napari_uandme.widgets.saving.confirm", side_effect=[True, discard]) as asked:
+        with answer("parts", True), answer("saving", discard) as asked:
             user.press(panel.saving.save, folder)
         assert "holds 1 hand edit that" in asked.call_args.args[1]
         assert edits.is_excluded(uandme.load_result(folder), 2) != discard

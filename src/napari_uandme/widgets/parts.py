@@ -97,6 +97,17 @@ def ask_save_path(parent: QWidget, title: str, name: str | Path, kinds: str) -> 
     return path if may_replace(parent, path) else None
 
 
+def ask_folder(parent: QWidget, title: str, name: Path, is_ours: Callable[[Path], bool]) -> Path | None:
+    """A new folder, or an earlier one of ours that the user agrees to replace."""
+    folder = ask_save_path(parent, title, name, "Folder (*)")
+    if folder is None:
+        return None
+    # A file dialog steps into a folder that exists, and puts the suggested name inside it.
+    folder = folder.parent if is_ours(folder.parent) else folder
+    agreed = not is_ours(folder) or confirm(parent, f"Replace what is in {folder.name}?", "Replace")
+    return folder if agreed else None
+
+
 def may_replace(parent: QWidget, path: Path) -> bool:
     return not path.exists() or confirm(parent, f"{path.name} already exists. Replace it?", "Replace")
 

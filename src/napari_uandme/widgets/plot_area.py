@@ -1,8 +1,9 @@
 """The drawn part of a plot, with its cursor, its mouse gestures and its export."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from napari_uandme.reports.figures import data_path, save_plot
 from napari_uandme.reports.plots import GREY, Plot, pieces
 from napari_uandme.widgets.parts import ask_save_path, column, may_replace, qt_runner, text_label, tooltip
 from napari_uandme.widgets.plot_items import Axis, extent, items_of, positions
+from napari_uandme.widgets.runner import Runner
 
 KINDS = "SVG, for editing (*.svg);;PDF (*.pdf);;PNG (*.png)"
 HINT = "Ctrl and the wheel zoom. Right-click to export."
@@ -136,14 +138,8 @@ class PlotArea(QWidget):
         return QPoint(round(self.box.mapViewToScene(QPointF(at, 0)).x()), self.height() // 2)
 
     def export(self) -> None:
-        plot = self.plot
-        path = plot and ask_save_path(self, "Export this plot", f"{plot.name}.svg", KINDS)
-        if plot and path and may_replace(self, data_path(path)):
-            self._runner.run(
-                lambda: save_plot(plot, path, overwrite=True),
-                lambda data: self.told.emit(f"Saved {path.name}, with its data in {data.name}."),
-                title="Exporting the plot",
-            )
+        if plot := self.plot:
+            export_plot(self, Path(f"{plot.name}.svg"), lambda: plot, self._runner, self.told.emit)
 
     def _whole(self, plot: Plot) -> tuple[tuple[float, float], tuple[float, float]]:
         xs = [series.x for series in plot.series]
@@ -213,3 +209,14 @@ class PlotArea(QWidget):
         if self.plot:
             self.show_plot(self.plot)
             self.zoomed.emit()
+
+
+def export_plot(parent: QWidget, name: Path, make: Callable[[], Plot], runner: Runner, say: Callable) -> None:
+    """Ask where, then save the plot with its data."""
+    path = ask_save_path(parent, "Export the figure", name, KINDS)
+    if path and may_replace(parent, data_path(path)):
+        runner.run(
+            lambda: save_plot(make(), path, overwrite=True),
+            lambda data: say(f"Saved {path.name}, with its data in {data.name}."),
+            title="Exporting the figure",
+        )

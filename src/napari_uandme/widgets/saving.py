@@ -12,7 +12,7 @@ from napari_uandme.io.result_folder import is_result, save_result
 from napari_uandme.io.writing import write_table
 from napari_uandme.review.export import segment_table
 from napari_uandme.review.saved_edits import with_saved_edits
-from napari_uandme.widgets.parts import ask_save_path, button, column, confirm, row
+from napari_uandme.widgets.parts import ask_folder, ask_save_path, button, column, confirm, row
 from napari_uandme.widgets.state import PanelState
 from napari_uandme.widgets.wording import counted
 
@@ -55,30 +55,19 @@ class SavingBar(QWidget):
         state = self._state
         if (result := state.result) is None:
             return
-        folder = ask_save_path(
-            self, "Name the results folder", self._suggest(result, "results"), "Results folder (*)"
-        )
-        if folder is None:
-            return
-        # A file dialog steps into a folder that exists, so the name may lie inside the earlier results.
-        folder = folder.parent if is_result(folder.parent) else folder
-        if not is_result(folder):
-            self._write(result, folder, overwrite=False)
-        elif confirm(self, f"Replace the results in {folder.name}?", "Replace"):
-            found = partial(self._replace, result, folder)
+        if folder := ask_folder(self, "Name the results folder", self._suggest(result, "results"), is_result):
+            found = partial(self._write, result, folder, is_result(folder))
             state.run(lambda: with_saved_edits(result, folder), found, title="Saving", firm=True)
 
-    def _replace(self, shown: Result, folder: Path, found: tuple[Result, int]) -> None:
-        result, lost = found
-        question = f"{folder.name} holds {counted(lost, 'hand edit')} that this result lacks. Replace it all the same?"
+    def _write(self, shown: Result, folder: Path, overwrite: bool, found: tuple[Result, int]) -> None:
+        state, (result, lost) = self._state, found
+        question = (
+            f"{folder.name} holds {counted(lost, 'hand edit')} that this result lacks. Save all the same?"
+        )
         if lost and not confirm(self, question, "Discard the saved edits"):
             return
-        if result is not shown and self._state.result is shown:
-            self._state.edit_result(result)
-        self._write(result, folder, overwrite=True)
-
-    def _write(self, result: Result, folder: Path, *, overwrite: bool) -> None:
-        state = self._state
+        if result is not shown and state.result is shown:
+            state.edit_result(result)
         state.set_folder(folder.parent)
 
         def saved(_: None) -> None:

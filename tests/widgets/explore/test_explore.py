@@ -4,6 +4,7 @@ import pytest
 from made_results import made_result
 from napari.layers import Labels, Shapes
 from qtpy.QtCore import Qt
+from window_user import answering
 
 from napari_uandme.widgets import explore
 from napari_uandme.widgets.edit_buttons import EditButtons, set_excluded
@@ -78,7 +79,7 @@ def binned_labels():
     ("layer", "name"),
     [(binned_labels, "label 4"), (lambda: Shapes([[[35, 70], [12, 14]]], shape_type="ellipse"), "Shapes")],
 )
-def test_regions_and_maps_lie_where_the_tracks_are_drawn(state, unfold, settle, layer, name):
+def test_regions_and_maps_lie_where_the_tracks_are_drawn(state, unfold, settle, layer, name, tmp_path):
     section, _borders = unfold("Regions and maps"), Borders(state)
     state.viewer.layers.append(layer())
     section.split_button.click()
@@ -91,6 +92,10 @@ def test_regions_and_maps_lie_where_the_tracks_are_drawn(state, unfold, settle, 
     image = state.viewer.layers[-1]
     assert image.get_value((35, 70), world=True) == pytest.approx(0.01)
     assert image.get_value((85, 0), world=True) == pytest.approx(0.001)
+    with answering([tmp_path / "map.svg"]):
+        section.export_button.click()
+    settle(state)
+    assert (tmp_path / "map.svg").stat().st_size and len(pd.read_csv(tmp_path / "map.svg.csv"))
     section.clear_button.click()
     settle(state)
     assert "Region borders" not in state.viewer.layers

@@ -12,11 +12,13 @@ from napari_uandme.io.overlap import check_apart
 from napari_uandme.io.reading import SUFFIXES
 from napari_uandme.io.result_folder import load_result
 from napari_uandme.jobs import Job
+from napari_uandme.reports.page import is_report
 from napari_uandme.review.filters import Filter
-from napari_uandme.widgets.explore.report import OpenButton, ask_folder
+from napari_uandme.widgets.explore.report import OpenButton
 from napari_uandme.widgets.explore.sheet_table import SheetTable
 from napari_uandme.widgets.parts import (
     Choice,
+    ask_folder,
     ask_save_path,
     bullets,
     button,
@@ -109,7 +111,7 @@ class ConditionsSection(QWidget):
             self, f"Only segments that pass the filter will be compared: {selection.describe()}.", "Compare"
         ):
             return
-        out = ask_folder(self, "Name the comparison's folder", self._state.folder / "comparison")
+        out = ask_folder(self, "Name the comparison's folder", self._state.folder / "comparison", is_report)
         if out is None:
             return
 

@@ -11,10 +11,10 @@ from napari_uandme.reports.page import is_report
 from napari_uandme.reports.report import report
 from napari_uandme.widgets.parts import (
     Choice,
+    ask_folder,
     ask_save_path,
     button,
     column,
-    confirm,
     row,
     text_label,
     tooltip,
@@ -37,17 +37,6 @@ class OpenButton(QPushButton):
         self.setEnabled(True)
 
 
-def ask_folder(parent: QWidget, title: str, name: Path) -> Path | None:
-    """A new folder, or an earlier report's that the user agrees to replace."""
-    folder = ask_save_path(parent, title, name, "Folder (*)")
-    if folder is None:
-        return None
-    # A file dialog steps into a folder that exists, and puts the suggested name inside it.
-    folder = folder.parent if is_report(folder.parent) else folder
-    agreed = not is_report(folder) or confirm(parent, f"Replace what is in {folder.name}?", "Replace")
-    return folder if agreed else None
-
-
 class ReportSection(QWidget):
     def __init__(self, state: PanelState) -> None:
         super().__init__()
@@ -68,7 +57,7 @@ class ReportSection(QWidget):
             return
         title, name = "Save the report", self._state.folder / "report"
         path = (
-            ask_folder(self, title, name)
+            ask_folder(self, title, name, is_report)
             if kind
             else ask_save_path(self, title, f"{name}.html", "HTML (*.html)")
         )

@@ -9,23 +9,13 @@ from qtpy.QtWidgets import QFileDialog
 from napari_uandme.comparison.cells import measures, region_summary
 from napari_uandme.data.results import Result
 from napari_uandme.errors import UandmeError
-from napari_uandme.reports.figures import data_path, save_plot
 from napari_uandme.reports.maps import map_plot, map_quantities, quantity_map
 from napari_uandme.review import regions
 from napari_uandme.review.region_shapes import Regions
 from napari_uandme.widgets.explore.computed import Computed
 from napari_uandme.widgets.explore.region_layers import add_map, reader_of, region_layers
-from napari_uandme.widgets.parts import (
-    Choice,
-    NumberField,
-    ask_save_path,
-    button,
-    column,
-    may_replace,
-    row,
-    text_label,
-)
-from napari_uandme.widgets.plot_area import KINDS
+from napari_uandme.widgets.parts import Choice, NumberField, ask_save_path, button, column, row, text_label
+from napari_uandme.widgets.plot_area import export_plot
 from napari_uandme.widgets.saving import export_table
 from napari_uandme.widgets.state import PanelState
 from napari_uandme.widgets.table_view import TableView
@@ -143,16 +133,9 @@ class WhereSection(Computed):
             )
 
     def _export_map(self) -> None:
-        arguments = self._map_arguments()
-        path: Path | None = (
-            ask_save_path(self, "Export the map", self.state.folder / "map.svg", KINDS) if arguments else None
-        )
-        if arguments and path and may_replace(self, data_path(path)):
-            self.state.run(
-                lambda: save_plot(map_plot(*arguments), path, overwrite=True),
-                lambda data: self.state.say(f"Saved {path.name}, with its data in {data.name}."),
-                title="Exporting the map",
-            )
+        state = self.state
+        if arguments := self._map_arguments():
+            export_plot(self, state.folder / "map.svg", lambda: map_plot(*arguments), state.runner, state.say)
 
 
 def split_by_file(state: PanelState, path: Path) -> None:
