@@ -26,7 +26,7 @@ class Form(QWidget):
         self.notes = {name: text_label() for name in settings}
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
-        grid.setVerticalSpacing(4)
+        grid.setSpacing(4)
         grid.setColumnStretch(3, 1)
         for line, (name, setting) in enumerate(settings.items()):
             self._lay_out(grid, line, setting, label_width)
@@ -74,7 +74,7 @@ class Form(QWidget):
         label.setToolTip(field.toolTip())
         label.setMinimumWidth(max(label_width, label.sizeHint().width()))
         if setting.kind in (int, float):
-            field.setFixedWidth(105)
+            field.setFixedWidth(95 if isinstance(field, QLineEdit) else 105)
             for place, widget in enumerate([field, self.units[setting.name], self.notes[setting.name]], 1):
                 grid.addWidget(widget, line, place)
         else:
