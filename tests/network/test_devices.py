@@ -169,6 +169,7 @@ FAKE_CUDA = pytest.param(
 
 
 # Fake tensors hold no numbers, but refuse to mix devices.
+@pytest.mark.skipif(torch.__version__ < "2.13", reason="older fake tensors need a driver")
 @pytest.mark.parametrize("name", ["meta", FAKE_CUDA])
 @pytest.mark.parametrize("recipe", [GENERALIST, PROCESSES], ids=lambda recipe: recipe.task)
 def test_no_pass_mixes_a_gpus_tensors_with_the_cpus(recipe, name, monkeypatch):

@@ -45,7 +45,7 @@ def test_running_out_of_memory_shrinks_the_batch(network, monkeypatch):
 
     def small_memory(features, known=None, precision=torch.float32):
         if known and len(features.plain) > 300:
-            raise torch.OutOfMemoryError("CUDA out of memory")
+            raise torch.cuda.OutOfMemoryError("CUDA out of memory")
         return forward(features, known, precision)
 
     monkeypatch.setattr(network, "forward", small_memory)
