@@ -181,6 +181,17 @@ def test_a_folder_is_one_experiment_whether_read_together_or_apart(folder, monke
     assert together.calibration == apart.calibration and len(apart.notes) < 10
 
 
+def test_many_files_keep_their_own_fields_of_view(tmp_path, monkeypatch):
+    for n in range(20):
+        (tmp_path / f"{n}.csv").write_text(
+            f"track,frame,x,fov\n1,0,{n + 1},cell {max(n, 1)}\n1,0,5,other {n}\n"
+        )
+    together = read_tracks(tmp_path)
+    assert "from 20 files" in together.notes[0] and {"0.csv/other 0", "cell 2"} < set(together.sources)
+    monkeypatch.setattr(reading, "MANY_FILES", 100)
+    pd.testing.assert_frame_equal(together.table, read_tracks(tmp_path).table)
+
+
 @pytest.mark.parametrize(
     ("header", "rows", "cause"),
     [

@@ -14,7 +14,7 @@ from napari_uandme.data.tracks import Tracks, check_size
 from napari_uandme.errors import UandmeError
 from napari_uandme.io import kinds, sheets
 from napari_uandme.io.andi2020 import is_task_file, read_task_tracks
-from napari_uandme.io.columns import KNOWN, UnknownColumns, assign, check_choices, listed
+from napari_uandme.io.columns import KNOWN, UnknownColumns, check_choices, listed
 from napari_uandme.io.geff import read_geff
 from napari_uandme.io.kinds import MOVIE_SUFFIXES, SUFFIXES
 from napari_uandme.io.matlab_tracks import read_mat
@@ -151,12 +151,13 @@ def _read_together(items: list[Data | Tracks], names: list[str], columns: Column
         if max(sizes) > SMALL_FILE or sum(sizes) > 1e9 or is_task_file(paths[0]):
             return None
         sheet = sheets.joint_sheet(paths, names)
-        if not sheet or preamble_settings(sheet.layout) or "source" in assign(sheet.layout.names, chosen, ""):
+        if not sheet or preamble_settings(sheet.layout):
             return None
         spots = replace(read_table(sheet, "The files", chosen), chosen=chosen)
         spots.kind = f"{len(paths):,} files, each {spots.kind}"
+        sources = set(spots.table["source"].cat.categories)
         tracks = spots.tracks()
-        return tracks if set(tracks.sources) == set(names) and _are_alike(tracks) else None
+        return tracks if set(tracks.sources) == sources and _are_alike(tracks) else None
     return None
 
 

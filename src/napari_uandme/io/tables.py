@@ -64,7 +64,7 @@ def read_table(sheet: Sheet, name: str, chosen: Mapping[str, str], *, need_track
     loaded = loaded.iloc[:-1] if has_totals else loaded
     table = _typed({role: loaded[at].rename(layout.names[at]) for role, at in roles.items()}, name)
     if FILE in loaded:
-        table["source"] = loaded[FILE]
+        table["source"] = _sources_of_files(loaded[FILE], table.get("source"))
     if guessed_id and not table.filter(["source", "track_id"]).duplicated().any():  # it numbers the rows
         del table["track_id"], roles["track_id"]
     if keys == ["tid", "t", "x", "y", "z"] and not any(layout.units) and _one_at_a_time(table):
@@ -197,6 +197,21 @@ def _typed(columns: dict[str, pd.Series], name: str) -> pd.DataFrame:
         codes, distinct = pd.factorize(columns["source"], use_na_sentinel=False)
         table["source"] = pd.Categorical(cells.labels(pd.Series(distinct)).astype(object)).take(codes)
     return table
+
+
+def _sources_of_files(files: pd.Series, own: pd.Series | None) -> pd.Series:
+    """A file's own names for its fields of view, after the file's name if another file uses any of them."""
+    if files.nunique() < len(files.cat.categories):
+        raise UandmeError("One of the files holds no rows of numbers.")
+    if own is None:
+        return files
+    shared = files.groupby(own, observed=True).transform("nunique") > 1
+    within = shared.groupby(files, observed=True).transform("any")
+    return (
+        own.astype("string")
+        .mask(within, files.astype("string") + "/" + own.astype("string"))
+        .astype("category")
+    )
 
 
 def _one_at_a_time(table: pd.DataFrame) -> bool:

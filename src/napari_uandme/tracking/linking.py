@@ -16,7 +16,7 @@ from napari_uandme.data.settings import Detection, Linking
 from napari_uandme.data.tracks import UNSCALED, Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.branches import chains
-from napari_uandme.io.columns import option_number
+from napari_uandme.io.columns import listed, option_number
 from napari_uandme.io.kinds import is_movie
 from napari_uandme.io.movies import Movie, array_movie, open_movie
 from napari_uandme.io.reading import Detections, read_detections
@@ -58,6 +58,10 @@ def link(
     if isinstance(data, Movie):
         done = 0.9
         data = yield from part(detect(data, detection or Detection()), 0, done)
+        if unused := [role for role in columns or {} if role != "series"]:
+            data = replace(
+                data, notes=(*data.notes, f"A movie has no use for the choice of {listed(unused)}.")
+            )
     job = link_detections(replace(data, calibration=calibrated), linking or Linking())
     return (yield from part(job, done, 1))
 
