@@ -7,6 +7,8 @@ import sys
 from itertools import count
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 from made_results import made_result
 
 from napari_uandme.errors import UandmeError
@@ -83,6 +85,7 @@ def read_only_output(folder):
 
 
 def _leave_root():
+    pa.array(pd.Series([1]))  # pyarrow imports late, when the libraries may be out of reach
     if os.geteuid() == 0:  # for whom permissions do not hold
         os.setuid(NOBODY)
 
