@@ -56,15 +56,13 @@ def thread_count() -> int:
     return min(torch.get_num_threads(), MOST_THREADS)
 
 
-def in_parallel(
-    stage: str, work: Callable[[Item], T], items: Sequence[Item], threads: int | None = None
-) -> Job[list[T]]:
+def in_parallel(stage: str, work: Callable[[Item], T], items: Sequence[Item]) -> Job[list[T]]:
     """Do `work`, which should release the GIL, on each item. On small arrays that beats torch's threads."""
     import torch
 
     results = []
     cores = torch.get_num_threads()
-    pool = ThreadPoolExecutor(threads or thread_count(), initializer=_use_one_core)
+    pool = ThreadPoolExecutor(thread_count(), initializer=_use_one_core)
     try:
         with one_blas_thread():
             for result in pool.map(work, items):
