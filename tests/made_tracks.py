@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from napari_uandme.analysis.points import steps_of
+from napari_uandme.data.points import steps_of
 from napari_uandme.data.tracks import Tracks
 
 

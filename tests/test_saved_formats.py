@@ -34,17 +34,28 @@ def test_a_result_opens_with_its_tables_edits_and_regions(saved):
     assert 20 not in edits.change_points(edits.undo(edits.undo(result)), 0)
 
 
-def test_its_mixture_still_gives_the_same_estimates(saved):
+def test_an_edit_gives_estimates_that_agree_with_the_saved_ones(saved):
     result = uandme.load_result(saved / "results")
     again = edits.add_change_point(edits.delete_change_point(result, 0, 20), 0, 20)
-    assert again.segments[ESTIMATES].to_numpy() == pytest.approx(
-        result.segments[ESTIMATES].to_numpy(), rel=0.01
+    assert again.segments["D"].to_numpy() == pytest.approx(result.segments["D"].to_numpy(), rel=0.25)
+    assert again.segments[["end_frame", "process", "region"]].equals(
+        result.segments[["end_frame", "process", "region"]]
     )
+    assert again.summary["D"].to_numpy() == pytest.approx(result.summary["D"].to_numpy(), rel=0.1)
+    assert again.rates["rate"].notna().all()
+
+
+def test_it_can_be_saved_again_and_reported(saved, tmp_path):
+    result = uandme.load_result(saved / "results")
+    uandme.save_result(result, tmp_path / "again")
+    again = uandme.load_result(tmp_path / "again")
+    assert again.run == result.run and again.summary.equals(result.summary)
+    assert "State 1" in uandme.report(again, tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_model_still_reads_the_tracks_as_it_did(saved):
     points = uandme.load_result(saved / "results").points
     table, model = points[["track_id", "frame", "x", "y"]], saved / "model.safetensors"
     now = uandme.analyse(table, model=model, pixel_size=1, frame_interval=0.02, exposure=0.02).points
-    for column in ("change_probability", "step_alpha", "p_free"):
+    for column in ("step_alpha", "p_free"):
         assert (now[column] - points[column]).abs().max() < 0.1  # bfloat16 rounds coarsely

@@ -31,7 +31,8 @@ contributions:
     - command: napari-uandme.read
       # No folders: napari would then ask which reader to use for every folder of images and every .zarr.
       filename_patterns:
-        ["*.csv", "*.tsv", "*.txt", "*.xlsx", "*.parquet", "*.xml", "*.mat", "*.hdf5", "*.h5", "*run.json"]
+        ["*.csv", "*.tsv", "*.txt", "*.xlsx", "*.parquet", "*.xml", "*.mat", "*.hdf5", "*.h5", "*run.json",
+         "*.mdf", "*.trxyt", "*.trc", "*.trk2", "*.nd2", "*.czi", "*.lif"]
   writers:
     - command: napari-uandme.write
       display_name: Tracks table

@@ -6,7 +6,7 @@ import pytest
 from made_tracks import brownian, by_time, filmed, fractional, switching, uncut
 
 import napari_uandme as uandme
-from napari_uandme.analysis.pipeline import recut
+from napari_uandme.analysis.revision import recut
 from napari_uandme.simulation.samples import sample
 
 
@@ -157,10 +157,12 @@ def test_every_third_frame_gives_the_same_D(rng):
 def test_recutting_a_track_and_undoing_it_restores_the_result(two_states):
     old = two_states.segments.query("track == 3 and segment > 0")["start_frame"].tolist()
     joined = recut(two_states, {3: []})
-    back = recut(joined, {3: old})
+    back = recut(joined, {3: old}, by_hand=False)
     assert (joined.segments["track"] == 3).sum() == 1
     np.testing.assert_allclose(back.segments[["alpha", "K"]], two_states.segments[["alpha", "K"]], rtol=1e-3)
-    np.testing.assert_allclose(back.states["weight"], two_states.states["weight"], atol=1e-5)
+    np.testing.assert_allclose(
+        back.distributions["probability"], two_states.distributions["probability"], atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("seed", range(12))

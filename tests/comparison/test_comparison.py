@@ -5,19 +5,21 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
-from made_results import FRAME_TIME, PIXEL_SIZE, PRECISION, made_result
+from made_results import FRAME_TIME, PIXEL_SIZE, PRECISION, made_result, made_table
+from made_tracks import brownian, filmed
 from typer.testing import CliRunner
 
 import napari_uandme as uandme
 from napari_uandme.analysis import pipeline
+from napari_uandme.analysis.cells import region_summary
 from napari_uandme.cli.app import app
-from napari_uandme.comparison.cells import region_summary
 from napari_uandme.comparison.conditions import compare
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.result_folder import load_result, save_result
 from napari_uandme.jobs import finish
 from napari_uandme.reports import page
 from napari_uandme.reports.methods import cautions
+from napari_uandme.reports.statements import measures
 from napari_uandme.review import edits
 
 CALIBRATION = {"pixel_size": PIXEL_SIZE, "frame_interval": FRAME_TIME, "exposure": 0}
@@ -46,8 +48,8 @@ def write_cell(path, slow, pixel_size=PIXEL_SIZE):
     """40 tracks, of which the `slow` ones lie left of x = 15 um and the others right of it."""
     states = [[int(track >= slow)] * 25 for track in range(40)]
     starts = [(5 + 20 * state[0], 5 + 2 * track) for track, state in enumerate(states)]
-    points = made_result(states, starts=starts, seed=slow).points
-    points[["x", "y"]] /= pixel_size
+    points = made_table(states, starts=starts, seed=slow)
+    points[["x", "y"]] *= PIXEL_SIZE / pixel_size
     points[["track_id", "frame", "x", "y"]].to_csv(path, index=False)
     return path
 
@@ -138,7 +140,9 @@ def test_the_command_says_what_it_found(tmp_path):
     (sheet := tmp_path / "sheet.csv").write_text("file,condition,exposure\n10.csv,before,0\n30.csv,after,0\n")
     options = f"--pixel-size {PIXEL_SIZE} --frame-interval {FRAME_TIME} --only track_points=5:".split()
     said = CliRunner().invoke(app, ["compare", str(sheet), "--out", str(tmp_path / "out"), *options]).output
-    assert re.search(r"Share of time in state 0\n  after 0\.7\d*, before 0\.2\d*: .*too few to test", said)
+    assert re.search(
+        r"Share of molecules in state 0\n  after 0\.7\d*, before 0\.2\d*: .*too few to test", said
+    )
     assert "assumed" not in said
     assert pd.read_csv(tmp_path / "out" / "cells.csv")["filter"][0] == "track length (points) 5 or more"
 
@@ -146,33 +150,49 @@ def test_the_command_says_what_it_found(tmp_path):
 def test_shared_states_do_not_pull_cells_of_short_tracks_together(tmp_path):
     for slow in (300, 1050):
         states = [[int(track >= slow)] * 3 for track in range(1500)]
-        points = made_result(states, (0.2, 1.5), seed=slow).points
+        points = made_table(states, (0.2, 1.5), seed=slow)
         points.assign(frame=range(len(points)))[["track_id", "frame", "x", "y"]].to_csv(
             tmp_path / f"{slow}.csv", index=False
         )
     sheet = pd.DataFrame({"file": [tmp_path / "300.csv", tmp_path / "1050.csv"], "condition": ["a", "b"]})
-    settings = CALIBRATION | {"pixel_size": 1, "precision": PRECISION}
+    settings = CALIBRATION | {"precision": PRECISION}
     found = uandme.compare(sheet, tmp_path / "out", only=uandme.Filter(track_points=(2, 9)), **settings)
     assert found.effects["difference"][0] == pytest.approx(0.5, abs=0.05)
     assert found.cells["filter"][0].endswith("2 to 9")
 
 
-def test_the_slow_states_are_also_summed():
-    result = made_result([[0] * 2, [1] * 3, [2] * 5], (0, 0.1, 1))
-    row = region_summary(result, np.ones(3, bool)).iloc[0]
-    assert row.filter(like="occupancy").to_dict() == pytest.approx(
-        {"occupancy_0_to_1": 0.5, "occupancy_0": 0.2, "occupancy_1": 0.3, "occupancy_2": 0.5}
+def test_a_difference_in_D_has_its_true_size_in_tracks_of_five_points(tmp_path):
+    rows = [(tmp_path / f"{D}_{seed}.csv", f"D {D}", D, seed) for D in (0.5, 0.35) for seed in range(3)]
+    for file, _, D, seed in rows:
+        rng = np.random.default_rng([seed, int(100 * D)])
+        filmed(rng, brownian(rng, np.full((600, 5), D)), 0.2, field=1e4).to_csv(file, index=False)
+    sheet = pd.DataFrame([row[:2] for row in rows], columns=["file", "condition"])
+    found = uandme.compare(sheet, tmp_path / "out", exposure=1)
+    effect = found.effects.set_index("measure").loc["mean_D"]
+    assert effect["difference"] == pytest.approx(-0.15, rel=0.2) and effect["low"] < -0.15 < effect["high"]
+    alone = load_result(tmp_path / "out" / found.files["results"].iloc[0])
+    assert found.cells["mean_D"][0] == pytest.approx(alone.summary["D"][0], rel=0.03)
+
+
+def test_the_slow_states_are_also_summed_and_too_few_steps_give_a_blank():
+    result = made_result(
+        [[0] * 40, [1] * 60, [2] * 100, [2] * 5], (0, 0.3, 30), starts=np.diag([0, 50, 100, 150])[:, :2]
     )
+    row = region_summary(result, np.arange(4) < 3, list(measures(result))).iloc[0]
+    assert row.filter(like="occupancy").to_dict() == pytest.approx(
+        {"occupancy_0_to_1": 0.5, "occupancy_0": 0.2, "occupancy_1": 0.3, "occupancy_2": 0.5}, abs=0.02
+    )
+    assert region_summary(result, np.arange(4) == 3, ["mean_D"])["mean_D"].isna().all()
 
 
 def test_unlike_settings_are_pointed_out():
-    first, second = made_result([[0] * 5]), made_result([[0] * 5])
-    assert cautions([first, second]) == []
-    second.run["settings"]["exposure"]["origin"] = "assumed"
-    second.run["settings"]["frame_interval"]["value"] = 0.05
-    second.run["settings"]["precision"]["value"] = 0.04
-    exposure, error, interval = cautions([first, second])
-    assert "In 1 of 2 files the exposure was assumed" in exposure
+    table = made_result([[0] * 50]).points[["track_id", "frame", "x", "y"]]
+    first, second = (
+        uandme.analyse(table, pixel_size=1, frame_interval=interval, precision=error)
+        for interval, error in ((0.02, 0.02), (0.05, 0.04))
+    )
+    assert cautions([first, first]) == []
+    error, interval = cautions([first, second])
     assert "from 0.02 to 0.04 µm" in error
     assert "from 0.02 to 0.05 s" in interval
 

@@ -1,9 +1,7 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
-from napari_uandme.inference.change_points import cuts_of, find_change_points, mechanism_probabilities
+from napari_uandme.inference.change_points import find_change_points
 
 
 @pytest.mark.parametrize(
@@ -24,13 +22,6 @@ def test_probability_near_a_peak_makes_one_cut(peaks, expected):
     assert found in ([[20], [21]] if expected is None else [expected])
 
 
-@pytest.mark.parametrize(("changes", "steps", "single"), [(1, 100, True), (300, 100, False), (1, 4, False)])
-def test_long_tracks_that_never_change_show_a_single_state(changes, steps, single):
-    found = mechanism_probabilities(np.full(5, 0.2), changes, np.arange(1001) * steps)
-    assert sum(found.values()) == pytest.approx(1)
-    assert found["single_state"] > 0.9 if single else found["single_state"] == pytest.approx(0.2)
-
-
 def test_no_segment_is_shorter_than_three_steps():
     rng = np.random.default_rng(0)
     bounds = np.r_[0, np.cumsum(rng.integers(0, 40, 300))]
@@ -39,11 +30,3 @@ def test_no_segment_is_shorter_than_three_steps():
     at = np.searchsorted(edges, cuts)
     assert len(cuts) > 100
     assert (cuts - edges[at - 1]).min() >= 3 and (edges[at + 1] - cuts).min() >= 3
-
-
-@pytest.mark.parametrize(("single_state", "expected"), [(0.01, [10, 30]), (0.3, [30])])
-def test_weak_peaks_count_only_where_particles_surely_switch(single_state, expected):
-    change = np.zeros(40, np.float32)
-    change[[10, 30]] = 0.6, 0.95
-    prediction = SimpleNamespace(change=change, mechanisms=[single_state, 1 - single_state, 0, 0, 0])
-    assert np.flatnonzero(cuts_of(prediction, np.array([0, 40]))).tolist() == expected

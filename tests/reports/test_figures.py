@@ -43,7 +43,7 @@ def test_an_ellipse_holds_the_share_of_its_component_that_two_deviations_should(
     from matplotlib.path import Path
 
     random, result = np.random.default_rng(0), made_result([[0] * 5], (0.3,))
-    result.states[["alpha", "alpha_sd", "log10_D_sd"]] = 0.8, 0.2, 0.1
+    result.states[["alpha", "alpha_sd", "D", "log10_D_sd"]] = 0.8, 0.2, 0.3, 0.1
     alpha, diffusivity = random.normal(0.8, 0.2, 4000), 0.3 * 10 ** random.normal(0, 0.1, 4000)
     ring = plane_plot(result).series[-1]
     points = np.c_[alpha, np.log(diffusivity * FRAME_TIME ** (1 - alpha))]
@@ -52,7 +52,7 @@ def test_an_ellipse_holds_the_share_of_its_component_that_two_deviations_should(
 
 
 def test_a_path_is_broken_where_its_state_is_another():
-    result = made_result([[0, 0, 1, 0]])
+    result = made_result([[0] * 10 + [1] * 10 + [0] * 10], (0.01, 10))
     x, (slow, fast) = result.points["x"].to_numpy(), track_plots(result, 0)["path"].series
-    np.testing.assert_array_equal(slow.x, [*x[:3], np.nan, *x[3:], np.nan])
-    np.testing.assert_array_equal(fast.x, [*x[2:4], np.nan])
+    np.testing.assert_array_equal(slow.x, [*x[:11], np.nan, *x[20:], np.nan])
+    np.testing.assert_array_equal(fast.x, [*x[10:21], np.nan])

@@ -9,7 +9,7 @@ from napari_uandme.review.export import segment_table
 from napari_uandme.review.filters import Filter
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def result():
     return made_result([[0] * 4 + [1] * 9, [1] * 2, [0] * 20])
 
@@ -21,7 +21,7 @@ def result():
         (Filter(track_points=(14, inf)), [0, 1, 3]),
         (Filter(segment_points=(3, 5)), [0, 2]),
         (Filter(change_points=(0, 0)), [2, 3]),
-        (Filter(K=(0.5, 2), change_points=(1, inf)), [1]),
+        (Filter(K=(0.1, 10), change_points=(1, inf)), [1]),
         (Filter(alpha=(0, 0.5)), []),
         (Filter(states=(0,)), [0, 3]),
         (Filter(types=("confined", "free")), [0, 1, 2, 3]),

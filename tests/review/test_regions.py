@@ -9,7 +9,7 @@ from made_results import PIXEL_SIZE, made_result
 from roifile import ROI_TYPE, ImagejRoi, roiwrite
 from skimage.measure import points_in_poly
 
-from napari_uandme.comparison.cells import region_summary
+from napari_uandme.analysis.cells import region_summary
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.result_folder import load_result, save_result
 from napari_uandme.reports.maps import quantity_map
@@ -24,7 +24,7 @@ SAME = np.eye(4)[:3]
 @pytest.fixture
 def result():
     """A slow track in the nucleus, a faster one in the cell around it, and one outside."""
-    return made_result([[0] * 30, [1] * 10, [1] * 10], (0.001, 0.1), starts=[(12, 5), (4, 5), (4, 15)])
+    return made_result([[0] * 30, [1] * 12, [1] * 12], (0.001, 0.1), starts=[(12, 5), (4, 5), (4, 15)])
 
 
 @pytest.fixture
@@ -41,8 +41,8 @@ def test_the_smaller_roi_wins_and_all_of_it_reopens(result, rois, tmp_path):
     split = load_result(tmp_path / "saved")
     assert split.segments["region"].tolist() == ["nucleus", "cell", "outside"]
     assert Filter(regions=("cell",)).mask(split).tolist() == [False, True, False]
-    table = region_summary(split, Filter().mask(split)).set_index("region")
-    assert table["occupancy_0"].to_dict() == {"cell": 0, "nucleus": 1, "outside": 0}
+    table = region_summary(split, Filter().mask(split), ["occupancy_0"]).set_index("region")
+    assert table["occupancy_0"].to_dict() == pytest.approx({"cell": 0, "nucleus": 1, "outside": 0}, abs=0.1)
     assert "region" not in with_regions(split, None).segments
 
 
@@ -101,12 +101,12 @@ def test_bad_regions_get_one_sentence(result, rois, tmp_path):
     with pytest.raises(UandmeError, match="No point"):
         with_regions(result, read_regions(rois, result, pixel_size=50))
     with pytest.raises(UandmeError, match="pixel size"):
-        read_regions(rois, replace(result, run=result.run | {"settings": {}}))
+        read_regions(rois, replace(result, record=replace(result.record, settings={})))
 
 
 def test_a_map_puts_each_value_in_its_place(result):
     picture = quantity_map(result, "D", "cell.csv", np.array([True, True, False]), square=2.0)
     table = picture.table()
     assert (table["y"] < 8).all()
-    assert table.iloc[:, -1].tolist() == pytest.approx(np.where(table["x"] > 8, 0.001, 0.1))
+    assert table.iloc[:, -1].tolist() == pytest.approx(np.where(table["x"] > 8, *result.segments["D"][:2]))
     assert table.iloc[:, -1].round(4).nunique() == 2

@@ -1,74 +1,82 @@
-"""Tracks in, result out: drift, network, change points, localisation error, mixture, segments."""
+"""Tracks in, result out: drift, the network, the experiment's model, change points, segments."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from napari_uandme.analysis import provenance
-from napari_uandme.analysis.description import Setup, describe
-from napari_uandme.analysis.points import error_scales, points_table, segments_of, steps_of
-from napari_uandme.analysis.revision import recut, share_states
+from napari_uandme.analysis.measuring import measure_segments
+from napari_uandme.analysis.points import points_table
+from napari_uandme.analysis.tables import make_result
+from napari_uandme.data.model import Microscope
+from napari_uandme.data.points import error_scales, steps_of
 from napari_uandme.data.results import Result
 from napari_uandme.data.settings import Calibration, Options
 from napari_uandme.data.steps import StepArrays
 from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
-from napari_uandme.inference.change_points import cuts_of, mechanism_probabilities
-from napari_uandme.inference.optics import estimate_optics
-from napari_uandme.inference.population import fit_population
+from napari_uandme.inference.change_points import find_change_points
+from napari_uandme.inference.experiment import fit_experiment, read_states
+from napari_uandme.inference.observations import Observations, measure_tracker
+from napari_uandme.inference.weighing import weigh_changes
 from napari_uandme.jobs import Job, Progress, part
 from napari_uandme.network.model import Model
 from napari_uandme.network.prediction import predict
 from napari_uandme.network.suitability import fingerprint, mismatch
 from napari_uandme.tracking.drift import correct_drift
 
-__all__ = ["analyse", "recut", "share_states"]
-
 
 def analyse(tracks: Tracks, options: Options | None = None) -> Job[Result]:
-    """Analyse the fields of view of one experiment."""
+    """Analyse the fields of view of one experiment. Until the tables are made, times are in frames."""
     options, calibration = options or Options(), tracks.calibration
-    yield Progress("Looking for drift", 0.0)
     table = tracks.in_result_units().table
     scales = error_scales(table)
     steps = steps_of(table, tracks.bounds, scales)
     _check(steps, options)
-    correction = correct_drift(steps, tracks.sources, options.drift)
-    if correction.shift is not None:
-        table = table.assign(
-            **{f"drift_{axis}": correction.shift[:, i] for i, axis in enumerate(tracks.axes)}
+
+    yield Progress("Looking for drift", 0.0)
+    drift = correct_drift(steps, tracks.sources, options.drift)
+    if drift.shift is not None:
+        steps = replace(steps, position=steps.position - drift.shift)
+
+    # The network reads each step.
+    yield Progress("Reading the tracks", 0.05)
+    model, passed_over = _suitable_model(options, steps, calibration)
+    exposure = calibration.exposure_share
+    prediction = yield from part(predict(model.network, steps, calibration.precision, exposure), 0.05, 0.4)
+
+    # One model is fitted to the whole experiment.
+    tracker = measure_tracker(steps)
+    precision = prediction.precision if calibration.precision is None else calibration.precision
+    precision = max(precision, 0.01 * min(prediction.precision, tracker.unit))  # never zero
+    microscope = Microscope(exposure, precision, calibration.precision is not None, options.focal_depth)
+    seen = Observations.of(steps, prediction.partner >= 0, tracker)
+    try:
+        job = fit_experiment(
+            seen.for_fitting(steps), microscope, options.state_count, options.plain_diffusion
         )
-        steps = steps_of(table, tracks.bounds, scales)
+        fit = yield from part(job, 0.4, 0.7)
+    except FloatingPointError:
+        fit = None
+    states = read_states(fit, seen.for_reading(steps))
+    del seen
 
-    yield Progress("Finding change points", 0.05)
-    model, model_note = _suitable_model(options, steps, calibration)
-    prediction = yield from part(
-        predict(model.network, steps, calibration.precision, calibration.exposure_share), 0.05, 0.55
-    )
-    points = points_table(table, steps, prediction, calibration.time_scale)
-    segments = segments_of(points, steps, cuts_of(prediction, steps.bounds))
-    mechanisms, first_precisions = prediction.mechanisms, prediction.precisions
-    del prediction
+    # The two together place the change points, unless the network was tuned and knows the states itself.
+    if fit and "fingerprint" not in model.record:
+        change = yield from part(weigh_changes(prediction, fit, states, steps.bounds), 0.7, 0.75)
+        prediction = replace(prediction, change=change)
+    cuts = find_change_points(prediction.change, steps.bounds)
 
-    yield Progress("Estimating the localisation error", 0.55)
-    optics = estimate_optics(segments, calibration, first_precisions, scales)
-    yield Progress("Finding the states", 0.65)
-    population = fit_population([(segments, optics)])
-    setup = Setup(population, optics, scales, calibration.time_scale, options.focal_depth)
-    described = yield from part(describe(points, segments, setup), 0.75, 0.9 if options.processes else 1.0)
+    # Each segment is measured, with its state as the prior.
+    measuring = measure_segments(steps, cuts, prediction, states, fit, microscope, calibration.time_scale)
+    measured = yield from part(measuring, 0.75, 0.9 if options.processes else 1.0)
 
-    run = provenance.run_record(tracks, steps, setup, model, options.model is not None and not model_note)
-    run["settings"]["drift"] = provenance.setting(
-        options.drift, "assumed" if options.drift == "auto" else "user"
+    record = provenance.make_record(
+        tracks, options, steps, scales, prediction, measured, model, passed_over, drift
     )
-    run["mechanisms"] = mechanism_probabilities(
-        mechanisms, int(np.sum(np.diff(segments.track) == 0)), steps.bounds
-    )
-    run["notes"] += correction.notes + model_note
-    empty = pd.DataFrame()
-    result = described.into(Result(points, empty, empty, empty, correction.table, run), setup)
+    points = points_table(table, drift.shift, steps, prediction, calibration.time_scale)
+    result = make_result(points, measured, drift.table, record)
     if options.processes:
         from napari_uandme.processes.classification import classify
 
@@ -83,18 +91,18 @@ def _check(steps: StepArrays, options: Options) -> None:
         raise UandmeError(
             "Every track has only one point, so there is no motion to analyse: link them first."
         )
-    if not steps.delta.any():
+    if not np.any(steps.delta):
         raise UandmeError("No track ever changes position, so there is no motion to analyse.")
     if options.focal_depth and steps.dimensions == 3:
         raise UandmeError("The focal depth corrects 2D tracks only, and these are 3D: leave it out.")
 
 
-def _suitable_model(options: Options, steps: StepArrays, calibration: Calibration) -> tuple[Model, list[str]]:
-    """The chosen model, or else the generalist and a note on why."""
+def _suitable_model(
+    options: Options, steps: StepArrays, calibration: Calibration
+) -> tuple[Model, str | None]:
+    """The chosen model; or else the generalist, and why the chosen one was passed over."""
     model = Model.load(options.model, options.device)
-    if options.model and (tuned := model.record.get("fingerprint")):
-        reason = mismatch(tuned, fingerprint(steps, calibration))
-        if reason:
-            note = f"The generalist was used in place of {Path(options.model).name}, because {reason}."
-            return Model.load(None, options.device), [note]
-    return model, []
+    tuned = model.record.get("fingerprint")
+    if options.model and tuned and (reason := mismatch(tuned, fingerprint(steps, calibration))):
+        return Model.load(None, options.device), reason
+    return model, None

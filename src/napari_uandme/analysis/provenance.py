@@ -1,72 +1,135 @@
-"""What run.json says: every setting with its origin, what was left out, and notes for the user."""
+"""The record of a run: every setting with its origin, what was left out, and what the user should know."""
 
 import hashlib
 from importlib.metadata import version
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from napari_uandme.analysis.description import Setup
-from napari_uandme.data.results import FORMAT_VERSION
+from napari_uandme.analysis.measuring import Measured
+from napari_uandme.data.model import Fit
+from napari_uandme.data.record import ErrorScales, Hashes, Origin, Record, Used
+from napari_uandme.data.settings import CALIBRATION, Calibration, Options
 from napari_uandme.data.steps import StepArrays
 from napari_uandme.data.tracks import Tracks
+from napari_uandme.inference import priors
+from napari_uandme.inference.experiment import name_mechanism
 from napari_uandme.network.model import Model
+from napari_uandme.network.prediction import Prediction
+from napari_uandme.tracking.drift import Correction
+
+FAILED = (
+    "The states could not be fitted, so there are no shares or rates, and each segment was measured alone."
+)
 
 
-def setting(value: object, origin: str) -> dict[str, Any]:
-    return {"value": value, "origin": "unknown" if value is None else origin}
-
-
-def run_record(tracks: Tracks, steps: StepArrays, setup: Setup, model: Model, chosen: bool) -> dict[str, Any]:
-    """`chosen` says whether the model is the user's."""
-    calibration, optics, notes = tracks.calibration, setup.optics, list(tracks.notes)
+def make_record(
+    tracks: Tracks,
+    options: Options,
+    steps: StepArrays,
+    scales: ErrorScales,
+    prediction: Prediction,
+    measured: Measured,
+    model: Model,
+    passed_over: str | None,
+    drift: Correction,
+) -> Record:
+    """`passed_over` is why the user's model was not used, if it was not."""
+    calibration, fit = tracks.calibration, measured.mixture.fit
     settings = {
-        name: setting(getattr(calibration, name), calibration.origins.get(name, "user"))
-        for name in ("pixel_size", "frame_interval", "exposure", "precision")
+        name: _given(getattr(calibration, name), calibration.origins.get(name)) for name in CALIBRATION
     }
-    if calibration.exposure is None:
-        origin = "assumed" if optics.exposure else "estimated"
-        settings["exposure"] = setting(optics.exposure * calibration.time_scale, origin)
+    settings |= {
+        name: _given(getattr(options, name) or None) for name in ("focal_depth", "states", "plain_diffusion")
+    }
+    settings |= {
+        "state_names": _given(list(options.state_names) or None),
+        "device": Used(model.network.device.type, "estimated"),
+        "model": Used(model.name, "user" if options.model and not passed_over else "assumed"),
+        "drift": Used(options.drift, "assumed" if options.drift == "auto" else "user"),
+    }
+    settings = with_optics(settings, measured, calibration.time_scale, scales)
+    notes = [*tracks.notes, *_notes(fit, calibration, scales), *drift.notes, *model.notes]
+    if options.model and passed_over:
         notes.append(
-            "The exposure was assumed to last the whole frame. If it was a brief flash, D is up to 1.5 times "
-            "too high: give the exposure to settle it."
-            if optics.exposure
-            else "The steps show no motion blur, so the exposure was taken to be a brief flash."
+            f"The generalist was used in place of {Path(options.model).name}, because {passed_over}."
         )
-    lateral = setup.error_scales[0]
-    if calibration.precision is None:
-        settings["precision"] = setting(optics.precision, "estimated") | {"per_point": bool(lateral)}
-    if lateral:
+    mechanism, mechanisms = name_mechanism(fit, prediction.mechanisms, steps.bounds)
+    lone = int((np.diff(steps.point_bounds) == 1).sum())
+    return Record(
+        version("napari-uandme"),
+        calibration.length_unit,
+        calibration.time_unit,
+        settings,
+        Hashes(_table_hashes(tracks), model.sha256),
+        dict(tracks.left_out) | ({"in a track of one point": lone} if lone else {}),
+        notes,
+        mechanisms,
+        mechanism,
+        _warnings(fit, options, mechanism) if fit else [FAILED],
+        tracks.grid,
+        scales,
+    )
+
+
+def with_optics(
+    settings: dict[str, Used], measured: Measured, frame_time: float, scales: ErrorScales
+) -> dict[str, Used]:
+    """The settings with the error and the exposure as they were estimated, wherever they were not given."""
+    optics, fit = measured.mixture.optics, measured.mixture.fit
+    precision = float(fit.precision[0]) if fit else optics.precision
+    found = {
+        "exposure": Used(optics.exposure * frame_time, "estimated" if fit else "assumed"),
+        "precision": Used(precision, "estimated", per_point=bool(scales[0])),
+    }
+    if measured.segments.steps.dimensions == 3:
+        found["precision_z"] = Used(precision * optics.axial_precision / optics.precision, "estimated")
+    return settings | {name: used for name, used in found.items() if not settings.get(name, Used()).is_given}
+
+
+def _given(value: object, origin: Origin | str | None = None) -> Used:
+    return Used() if value is None else Used(value, "file" if origin == "file" else "user")
+
+
+def _notes(fit: Fit | None, calibration: Calibration, scales: ErrorScales) -> list[str]:
+    if fit is None:
+        return []
+    notes = []
+    if calibration.exposure is None:
         notes.append(
-            f"Each point's own error from the file was used, times {optics.precision / lateral[1] ** 0.5:.2g} "
+            f"The exposure was not given. The steps put it between {fit.exposure[1]:.0%} and {fit.exposure[2]:.0%} of "
+            "a frame, and the intervals include that doubt: give it to narrow them."
+        )
+    if lateral := scales[0]:
+        notes.append(
+            f"Each point's own error from the file was used, times {fit.precision[0] / lateral[1] ** 0.5:.2g} "
             f"to match the {'steps' if calibration.precision is None else 'localisation error given'}."
         )
-    if steps.dimensions == 3:
-        settings["precision_z"] = setting(optics.axial_precision, "estimated")
-    settings["focal_depth"] = setting(setup.focal_depth, "user")
-    if setup.focal_depth:
+    if fit.focal_depth and len(fit.model) > 1:
         notes.append(
-            "The states' weights, P(α) and P(K) are corrected for particles that leave the focal depth."
+            "Fast molecules are lost sooner than slow ones, and the shares, P(α) and P(K) are corrected for that."
         )
-    settings["device"] = setting(model.network.filters.device.type, "estimated")
-    settings["model"] = setting(model.name, "user" if chosen else "assumed")
-    lone = int((np.diff(steps.point_bounds) == 1).sum())
-    return {
-        "format_version": FORMAT_VERSION,
-        "version": version("napari-uandme"),
-        "length_unit": calibration.length_unit,
-        "time_unit": calibration.time_unit,
-        "settings": settings,
-        "hashes": {"inputs": _table_hashes(tracks), "model": model.sha256},
-        "counts": {
-            "points": len(steps.frame),
-            "tracks": len(steps.point_bounds) - 1 - lone,
-            "steps": len(steps),
-        },
-        "left_out": dict(tracks.left_out) | ({"in a track of one point": lone} if lone else {}),
-        "notes": notes,
-    }
+    return notes
+
+
+def _warnings(fit: Fit, options: Options, mechanism: str) -> list[str]:
+    count, evidence, warnings = len(fit.model), fit.doubts.evidence, []
+    better = max(evidence, key=evidence.__getitem__)
+    if options.state_count and evidence[better] > priors.STATE_COST:
+        warnings.append(
+            f"The data favour {better} {'state' if better == 1 else 'states'} over the {count} that you asked for."
+        )
+    elif fit.doubts.misfit:
+        warnings.append(
+            "The steps vary more than these states explain, but too briefly or gradually to make another state. "
+            "Take D and α as averages, and check the tracking."
+        )
+    if fit.doubts.switching > priors.SURE and mechanism == "unclear":
+        warnings.append(
+            "Wrong links may be as common as switches, so the rates could be too high: track more sparsely."
+        )
+    return warnings
 
 
 def _table_hashes(tracks: Tracks) -> dict[str, str]:

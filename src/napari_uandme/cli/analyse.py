@@ -40,22 +40,15 @@ def analyse(
 
 
 def _summary(result: "Result") -> list[str]:
-    run, length, time = result.run, result.length_unit, result.time_unit
-    precision = run["settings"]["precision"]
-    mechanism, chance = max(run["mechanisms"].items(), key=lambda item: item[1])
-    lines = [
-        f"{run['counts']['tracks']:,} tracks were cut into {run['counts']['segments']:,} segments.",
-        f"Localisation error: {precision['value']:.3g} {length} ({precision['origin']}).",
-        f"Likeliest mechanism: {mechanism.replace('_', ' ')} ({chance:.0%}).",
+    from napari_uandme.reports.statements import fit_sentences, state_sentences
+
+    record, precision = result.record, result.record.settings["precision"]
+    return [
+        f"{result.segments['track'].nunique():,} tracks were cut into {len(result.segments):,} segments.",
+        *state_sentences(result.summary),
+        *(f"Warning: {warning}" for warning in record.warnings),
+        *fit_sentences(result),
+        f"Localisation error: {precision.value:.3g} {result.length_unit} ({precision.origin}).",
+        *(f"Left out, {why}: {count:,} points." for why, count in record.left_out.items()),
+        *record.notes,
     ]
-    for state, parts in result.states.groupby("state"):
-        main = parts.loc[parts["weight"].idxmax()]
-        lines.append(
-            f"State {state}: {parts['weight'].sum():.0%} of the time, {main.diffusion_type}, "
-            f"alpha {main.alpha:.2f}, D {main.D:.3g} {length}^2/{time}."
-        )
-    return (
-        lines
-        + [f"Left out, {why}: {count:,} points." for why, count in run["left_out"].items()]
-        + run["notes"]
-    )

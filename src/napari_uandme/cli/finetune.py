@@ -16,6 +16,7 @@ Out = Annotated[Path, typer.Option(help="The model to write: a .safetensors file
 class Task(StrEnum):
     segments = "segments"
     processes = "processes"
+    weighing = "weighing"
 
 
 @options.taking(FineTuning, Options, Calibration, without=("model", "focal_depth", "processes"))
@@ -32,7 +33,7 @@ def finetune(
     columns = options.parse_columns(column)
     with options.progress_bar() as progress:
         record = api.finetune(files, out, overwrite=overwrite, columns=columns, progress=progress, **settings)
-    typer.echo(f"{record['summary']}\nSaved as {out}")
+    typer.echo("\n".join([record["summary"], *record["notes"], f"Saved as {out}"]))
 
 
 @options.taking(Options, only=("device",))
@@ -47,8 +48,11 @@ def train(
     """Train a shipped network from nothing (hours). Run it again to resume."""
     from napari_uandme.processes.recipe import PROCESSES
     from napari_uandme.training.pretrain import GENERALIST, pretrain
+    from napari_uandme.training.weighing import EXPERIMENTS, train_weighing
 
-    recipe = GENERALIST if task == Task.segments else PROCESSES
-    device = Options(**settings).device
-    for report in pretrain(replace(recipe, steps=steps or recipe.steps), out, seed, device, workers):
+    recipe, device = GENERALIST if task == Task.segments else PROCESSES, Options(**settings).device
+    reports = pretrain(replace(recipe, steps=steps or recipe.steps), out, seed, device, workers)
+    if task == Task.weighing:
+        reports = train_weighing(out, steps or EXPERIMENTS, seed, device)
+    for report in reports:
         typer.echo("  ".join(f"{name} {value:.5g}" for name, value in report.items()))

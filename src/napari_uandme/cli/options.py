@@ -20,7 +20,8 @@ Columns = Annotated[
         "--column",
         metavar="ROLE=NAME",
         help="Name a column that is not recognised, as in --column track_id=molecule. Roles: track_id, "
-        "frame, time, x, y, z, x_err, y_err, z_err, source. length_unit=nm and time_unit=ms give units.",
+        "frame, time, x, y, z, x_err, y_err, z_err, source, channel. A number counts columns from 1. "
+        "Also length_unit, time_unit, dpi, first_frame, first_pixel, only_channel, variable and series.",
     ),
 ]
 

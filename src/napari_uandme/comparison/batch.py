@@ -5,15 +5,15 @@ import shutil
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
 
 from napari_uandme.analysis import pipeline
-from napari_uandme.comparison.sheet import CALIBRATION
-from napari_uandme.data.results import Result
-from napari_uandme.data.settings import Options
+from napari_uandme.data.results import FORMAT_VERSION, Result
+from napari_uandme.data.settings import CALIBRATION, Options
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.reading import opening, read_tracks
 from napari_uandme.io.result_folder import is_result, load_result, save_result
@@ -25,7 +25,7 @@ def analyse_files(
 ) -> Job[tuple[dict[str, Result], dict[str, str]]]:
     """The result of each file that can be compared, and the problem with each of the others."""
     results, problems = {}, {}
-    files = sheet.groupby("file", sort=False)[CALIBRATION].first()
+    files = sheet.groupby("file", sort=False)[list(CALIBRATION)].first()
     model = _model_digest(options)
     for number, (file, given) in enumerate(files.iterrows()):
         start, end = number / len(files), (number + 1) / len(files)
@@ -39,10 +39,9 @@ def analyse_files(
             recipe = (
                 tracks.calibration,
                 tracks.notes,
-                options.drift,
-                options.focal_depth,
-                options.processes,
+                replace(options, model=None, device="auto"),
                 model,
+                FORMAT_VERSION,
             )
             digest = hashlib.sha256(repr((recipe, version("napari-uandme"))).encode())
             digest.update(pd.util.hash_pandas_object(tracks.table).to_numpy().tobytes())
@@ -50,7 +49,7 @@ def analyse_files(
             with suppress(UandmeError):
                 results[file] = load_result(kept)
                 continue
-            results[file] = yield from _named(part(pipeline.analyse(tracks, options), start, end), name)
+            results[file] = yield from part(pipeline.analyse(tracks, options), start, end, f"{name}: ")
         except Exception as error:  # whatever one file does, the others go on
             problems[file] = str(error) if isinstance(error, UandmeError) else f"It failed with {error!r}."
             continue
@@ -73,15 +72,6 @@ def _model_digest(options: Options) -> str:
         return "generalist"
     with opening(Path(options.model)):
         return hashlib.sha256(Path(options.model).read_bytes()).hexdigest()
-
-
-def _named(job: Job[Result], name: str) -> Job[Result]:
-    while True:
-        try:
-            stage, fraction = next(job)
-        except StopIteration as end:
-            return end.value
-        yield Progress(f"{name}: {stage}", fraction)
 
 
 def _misfits(results: Mapping[str, Result]) -> dict[str, str]:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from napari_uandme.analysis import pipeline
+from napari_uandme.analysis.cells import means, time_sums
+from napari_uandme.analysis.revision import share_states
 from napari_uandme.comparison import batch
-from napari_uandme.comparison.cells import measures, pooled_states, state_sentences, summary, time_sums
 from napari_uandme.comparison.effects import effects
-from napari_uandme.comparison.sheet import DESIGN, checked, read_sheet
+from napari_uandme.comparison.sheet import DESIGN, checked, read_sheet, remarks
 from napari_uandme.data.results import Result
 from napari_uandme.data.settings import Options
 from napari_uandme.errors import UandmeError
@@ -19,8 +19,10 @@ from napari_uandme.io.atomic import replacing
 from napari_uandme.io.result_folder import is_result, load_result, save_result
 from napari_uandme.jobs import Job, Progress, part
 from napari_uandme.reports import methods
-from napari_uandme.reports.page import Page, check_report_target
+from napari_uandme.reports.comparison_page import comparison_page
+from napari_uandme.reports.page import check_report_target
 from napari_uandme.reports.plots import Plot
+from napari_uandme.reports.statements import measures, state_sentences
 from napari_uandme.reports.superplots import superplot
 from napari_uandme.review import edits, regions
 from napari_uandme.review.filters import Filter
@@ -30,7 +32,7 @@ from napari_uandme.review.filters import Filter
 class Comparison:
     cells: pd.DataFrame  # condition, replicate, cell, tracks, segments, tracked_time, and each measure
     effects: pd.DataFrame  # a row for each measure and each condition but the first
-    states: pd.DataFrame  # the shared states, weighted by all the files' time
+    states: pd.DataFrame  # the shared states, fitted to the files together
     files: pd.DataFrame  # the sheet, with each row's `results` folder or its `problem`
     measures: dict[str, str]  # their labels
     notes: list[str]  # what the states are, and what to beware of
@@ -63,7 +65,7 @@ def compare(
     `calibration` fills the sheet's blanks. Finished analyses wait in `<out>.unfinished` until a run
     has no problems, so running again resumes.
     """
-    out, selection = Path(out).resolve(), selection or Filter()
+    out, selection, options = Path(out).resolve(), selection or Filter(), options or Options()
     files = checked(read_sheet(sheet))
     for name, value in (calibration or {}).items():
         files[name] = files[name].where(files[name].notna(), value)
@@ -73,23 +75,22 @@ def compare(
             f"{out} holds files that the sheet lists: choose another folder for the comparison."
         )
     store = out.with_name(f"{out.name}.unfinished")
-    alone, problems = yield from part(
-        batch.analyse_files(files, store, options or Options(), columns), 0, 0.8
-    )
+    alone, problems = yield from part(batch.analyse_files(files, store, options, columns), 0, 0.7)
     if not alone:
         file, problem = next(iter(problems.items()))
         raise UandmeError(f"No file could be analysed. {Path(file).name}: {problem}")
     alone = _with_earlier_edits(alone, out)
-    shared = yield from part(
-        pipeline.share_states([edits.unedited(each) for each in alone.values()]), 0.8, 0.9
+    shared, states = yield from part(
+        share_states([edits.unedited(each) for each in alone.values()], options), 0.7, 0.9
     )
     results = {file: edits.carry_over(alone[file], each) for file, each in zip(alone, shared, strict=True)}
-    comparison, saved = _compared(files, results, problems, selection)
+    comparison, saved = _compared(files, results, states, problems, selection)
+    comparison.notes.extend(remarks(files))
     with replacing(out, overwrite=overwrite, folder=True) as draft:
         for folder, result in saved.items():
             yield Progress("Saving the results", 0.9)
             save_result(result, draft / folder)
-        yield from part(_page(comparison, saved, selection).write(draft, figure_format), 0.92, 1)
+        yield from part(comparison_page(comparison, saved, selection).write(draft, figure_format), 0.92, 1)
     if not comparison.problems:
         batch.clear(store)
     return comparison
@@ -114,7 +115,11 @@ def _with_earlier_edits(results: dict[str, Result], out: Path) -> dict[str, Resu
 
 
 def _compared(
-    files: pd.DataFrame, results: dict[str, Result], problems: dict[str, str], selection: Filter
+    files: pd.DataFrame,
+    results: dict[str, Result],
+    states: pd.DataFrame,
+    problems: dict[str, str],
+    selection: Filter,
 ) -> tuple[Comparison, dict[str, Result]]:
     """The comparison, and its results by the folders that they belong in."""
     files = files.assign(results="", problem=[problems.get(file, "") for file in files["file"]])
@@ -136,7 +141,7 @@ def _compared(
             files.loc[row.Index, "problem"] = str(error)
             continue
         files.loc[row.Index, "results"] = folder
-        totals = time_sums(saved[folder], shown.mask(saved[folder]), ["source"])
+        totals = time_sums(saved[folder], shown.mask(saved[folder]), [])
         sums.append(totals.assign(**{name: getattr(row, name) for name in DESIGN}))
     if not sums:
         raise UandmeError(f"Nothing is left to compare. {files['problem'].iloc[0]}")
@@ -144,13 +149,16 @@ def _compared(
     totals = pd.concat(sums).groupby(DESIGN, sort=False).sum()
     # The sheet's order decides the reference, even if that condition's first file failed.
     order = {condition: place for place, condition in enumerate(files["condition"].unique())}
-    cells = summary(totals, first).sort_values("condition", key=lambda names: names.map(order), kind="stable")
+    labels = measures(first)
+    cells = means(totals, len(states))[["tracks", "segments", "tracked_time", *labels]].reset_index()
+    cells = cells.sort_values("condition", key=lambda names: names.map(order), kind="stable")
     cells = cells.assign(
         length_unit=first.length_unit, time_unit=first.time_unit, filter=selection.describe()
     )
-    labels, states = measures(first), pooled_states(list(results.values()))
     notes = state_sentences(states) + methods.cautions(list(results.values()))
     cells = cells.reset_index(drop=True)
+    if cells[list(labels)].isna().any(axis=None):
+        notes.append("A blank in the table of cells means too few steps for that measure.")
     return Comparison(cells, effects(cells, labels), states, files, labels, notes), saved
 
 
@@ -164,30 +172,3 @@ def _shown(result: Result, selection: Filter, region: str, has_regions: bool) ->
     if not selection.mask(result).any():
         raise UandmeError(f"None of its segments passes the filter ({selection.describe(result)}).")
     return selection
-
-
-def _page(comparison: Comparison, results: dict[str, Result], selection: Filter) -> Page:
-    page = Page("Conditions side by side")
-    page.heading("Differences between conditions")
-    page.paragraph(f"Filter: {selection.describe()}.")
-    page.items(comparison.notes + comparison.problems)
-    page.figures([comparison.plot(measure) for measure in comparison.measures])
-    page.table("effects", comparison.effects)
-    page.heading("States, shared by all conditions")
-    page.table("states", comparison.states)
-    page.heading("Cells")
-    page.table("cells", comparison.cells)
-    page.heading("Files and settings")
-    settings = pd.DataFrame([methods.settings(result) for result in results.values()], list(results))
-    page.table(
-        "files", comparison.files[["file", *DESIGN, "region", "results", "problem"]].join(settings, "results")
-    )
-    page.heading("Left out")
-    left_out = [
-        f"{name}: {line}" for name, each in results.items() for line in methods.left_out(each, selection)
-    ]
-    page.items(comparison.problems + left_out or ["Nothing."])
-    page.heading("Methods")
-    page.paragraph(f"{methods.analysis(list(results.values()))} {methods.COMPARISON}")
-    page.items(methods.REFERENCES)
-    return page

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from napari_uandme.data.settings import CALIBRATION
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.cells import labels, number_in
 from napari_uandme.io.columns import MICROMETRES, SECONDS, key, listed, split_unit
@@ -13,7 +14,6 @@ from napari_uandme.io.sheets import worded_table
 from napari_uandme.io.writing import write_table
 
 DESIGN = ["condition", "replicate", "cell"]
-CALIBRATION = ["pixel_size", "frame_interval", "exposure", "precision"]
 COLUMNS = ["file", *DESIGN, *CALIBRATION, "regions", "region"]
 NAMES = {key(name): name for name in COLUMNS}
 UNITS = {"pixel_size": MICROMETRES, "frame_interval": SECONDS, "exposure": SECONDS, "precision": MICROMETRES}

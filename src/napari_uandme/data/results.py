@@ -7,54 +7,64 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from napari_uandme.data.settings import Calibration
+from napari_uandme.data.model import Fit
+from napari_uandme.data.points import steps_of
+from napari_uandme.data.record import Record, Used, to_json
+from napari_uandme.data.settings import CALIBRATION, Calibration
+from napari_uandme.data.steps import StepArrays
 from napari_uandme.data.tracks import AXES, Tracks
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """An analysed experiment. Every length and time is in the results' units.
+    """An analysed experiment. Every length and time in its tables is in the results' units.
 
-    Tracks are numbered from 0 in the `track` column of `points` and `segments`, which are sorted by it.
-
-    points
-        source, track_id, track, frame, x[, y[, z]] (as given: drift not removed), any *_err columns,
-        drift_x... (only if drift was removed), segment (of the step that leaves the point; the last point
-        takes the last; -1 in one-point tracks), and for that step: change_probability (that a segment
-        starts at this very point), step_alpha, step_K, p_immobile, p_confined, p_free, p_directed,
-        step_used (False where the step is stray, and so left out of the estimates).
-    segments
-        source, track_id, track, segment, start_frame, end_frame, n_points, alpha, alpha_low, alpha_high,
-        K, K_low, K_high, D, diffusion_type, type_probability, state, state_probability,
-        change_probability (of the cut at its start; NaN for a first segment), speed, confinement_radius,
-        partner_track_id (each empty where it does not apply), edited, length_unit, time_unit.
-    states
-        One row for each mixture component; several can share a state. States count from 0, slowest first.
-        state, component, weight (share of time), alpha, alpha_sd, K, log10_K_sd, D, diffusion_type.
-        An immobile component has alpha = K = D = 0.
-    distributions
-        quantity ("alpha" or "K"), value, probability.
-    drift
-        source, frame, x[, y[, z]] (the measured shift since the first frame), removed. May be empty.
-    run
-        JSON data. "settings" maps pixel_size, frame_interval, exposure, precision, precision_z (3D only),
-        drift, focal_depth, device and model to {"value": ..., "origin": "user" | "file" | "estimated" |
-        "assumed" | "unknown"}. Also "format_version", "length_unit", "time_unit", "mechanisms" (name to
-        probability), "counts", "left_out" (reason to points), "notes" (sentences for the user), "hashes"
-        and "population" (the fitted mixture, which re-cutting needs).
-    review
-        JSON data that the user added afterwards: hand edits, excluded tracks, regions.
+    Tracks are numbered from 0 in the `track` column of `points` and `segments`, which are sorted by it. A point's
+    `segment`, `state` and so on are those of the step that leaves it; a track's last point takes the last step's,
+    and a track of one point has -1. States count from 0, slowest first.
     """
 
     points: pd.DataFrame
     segments: pd.DataFrame
+    summary: pd.DataFrame
+    rates: pd.DataFrame
     states: pd.DataFrame
     distributions: pd.DataFrame
     drift: pd.DataFrame
-    run: dict[str, Any]
-    review: dict[str, Any] = field(default_factory=dict)
+    record: Record
+    review: dict[str, Any] = field(
+        default_factory=dict
+    )  # what the user added: hand edits, exclusions, regions
+
+    @property
+    def run(self) -> dict[str, Any]:
+        """The content of run.json, for users."""
+        tracks, fit = int(np.count_nonzero(np.diff(self.segment_bounds))), self.fit
+        counts = {
+            "points": len(self.points),
+            "tracks": tracks,
+            "steps": len(self.points) - len(self.point_bounds) + 1,
+        }
+        counts |= {"segments": len(self.segments), "states": len(self.summary)}
+        found = {}
+        if fit:
+            found = {
+                "evidence": fit.doubts.evidence,
+                "tracker": {"search_radius": fit.search_radius, "wrong_links": fit.wrong_links},
+                "precisions": dict(zip(self.sources, fit.field_precisions, strict=True)),
+            }
+        return {"format_version": FORMAT_VERSION, "counts": counts} | to_json(found) | to_json(self.record)
+
+    @property
+    def fit(self) -> Fit | None:
+        """The one model from which the states, shares and rates come."""
+        return self.record.edited_fit or self.record.fit
+
+    @property
+    def sources(self) -> list[str]:
+        return list(self.points["source"].cat.categories)
 
     @property
     def axes(self) -> list[str]:
@@ -62,20 +72,22 @@ class Result:
 
     @property
     def length_unit(self) -> str:
-        return self.run["length_unit"]
+        return self.record.length_unit
 
     @property
     def time_unit(self) -> str:
-        return self.run["time_unit"]
+        return self.record.time_unit
 
     @property
     def frame_time(self) -> float:
-        """One frame, in `time_unit`."""
-        return self.setting("frame_interval") or 1.0
+        return self.record.frame_time
 
     def setting(self, name: str) -> Any:
         """The value that the analysis used, or None."""
-        return self.run["settings"].get(name, {}).get("value")
+        return self.record.settings.get(name, Used()).value
+
+    def steps(self) -> StepArrays:
+        return steps_of(self.points, self.point_bounds, self.record.error_scales)
 
     @cached_property
     def point_bounds(self) -> np.ndarray:
@@ -102,15 +114,14 @@ class Result:
 
 def tracks_of(result: Result) -> Tracks:
     """The tracks that gave this result, with the calibration that came with them."""
-    settings = result.run["settings"]
     given = {
-        name: settings[name]
-        for name in ("pixel_size", "frame_interval", "exposure", "precision")
-        if settings[name]["origin"] in ("user", "file") and not settings[name].get("per_point")
+        name: used
+        for name in CALIBRATION
+        if (used := result.record.settings[name]).is_given and not used.per_point
     }
     calibration = Calibration(
         "um" if result.length_unit == "um" else "px",
-        **{name: setting["value"] for name, setting in given.items()},
-        origins={name: setting["origin"] for name, setting in given.items()},
+        **{name: used.value for name, used in given.items()},
+        origins={name: used.origin for name, used in given.items()},
     )
-    return Tracks.from_table(result.points, calibration)
+    return Tracks.from_table(result.points, calibration, grid=result.record.grid)

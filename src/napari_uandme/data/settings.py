@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from napari_uandme.data.fields import About, Settings, settings_of
+from napari_uandme.data.fields import About, Settings, Words, settings_of
 from napari_uandme.errors import UandmeError
 
 
@@ -103,9 +103,9 @@ class Options(Settings):
         About(
             "Focal depth",
             "The thickness of the slice in which molecules are seen, in the results' unit of length. Fast ones "
-            "leave it sooner; given the depth, the states' shares are corrected for that.",
+            "leave it sooner, and the states' shares are corrected for that.",
             "{length}",
-            blank="no correction",
+            blank="estimate",
         ),
     ] = None
     drift: Annotated[
@@ -124,6 +124,24 @@ class Options(Settings):
             titles={"auto": "Automatic", "cpu": "CPU", "cuda": "NVIDIA GPU", "mps": "Apple GPU"},
         ),
     ] = "auto"
+    states: Annotated[
+        int | None,
+        About(
+            "Number of states", "How many ways of moving to fit.", blank="by the evidence", least=1, most=6
+        ),
+    ] = None
+    plain_diffusion: Annotated[
+        bool,
+        About("Hold α at 1", "Fit every mobile state as ordinary diffusion, with no anomalous exponent."),
+    ] = False
+    state_names: Annotated[
+        Words,
+        About(
+            "State names",
+            "Your names for the states, slowest first, with commas between. They set the number of states.",
+            blank="automatic",
+        ),
+    ] = ()
     processes: Annotated[
         bool,
         About(
@@ -132,6 +150,18 @@ class Options(Settings):
             "crowded, transported or ageing. It takes 10 points or more, and is surer with hundreds.",
         ),
     ] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        names = len(self.state_names)
+        if names and (names != (self.states or names) or names > 6 or len(set(self.state_names)) < names):
+            raise UandmeError(
+                "Give each state a name of its own, and six at most; there are as many states as names."
+            )
+
+    @property
+    def state_count(self) -> int | None:
+        return self.states or len(self.state_names) or None
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Tracks as flat arrays of steps: what the network and the likelihood read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -16,6 +17,7 @@ class StepArrays:
     field: np.ndarray  # (points,) number of the field of view
     noise: np.ndarray  # (points, 2) lateral and axial error variance, relative to the experiment's
     point_bounds: np.ndarray  # (tracks + 1,)
+    time: np.ndarray | None = None  # (points,) in frames, where the time stamps are uneven
 
     @property
     def dimensions(self) -> int:
@@ -41,15 +43,37 @@ class StepArrays:
         """The frames that each step spans: 1 unless some were missed."""
         return np.diff(self.frame)[self.point]
 
+    @cached_property
+    def duration(self) -> np.ndarray:
+        """Of each step, in frames."""
+        return self.gap if self.time is None else np.diff(self.time)[self.point]
+
     def __len__(self) -> int:
         return len(self.frame) - len(self.point_bounds) + 1
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Several experiments, whose fields of view are numbered on."""
+        first_fields = bounds_of(np.array([int(part.field.max()) + 1 for part in parts]))
+        times = [part.frame if part.time is None else part.time for part in parts]
+        return cls(
+            np.concatenate([part.position for part in parts]),
+            np.concatenate([part.frame for part in parts]),
+            np.concatenate([part.field + first for part, first in zip(parts, first_fields, strict=False)]),
+            np.concatenate([part.noise for part in parts]),
+            bounds_of(np.concatenate([np.diff(part.point_bounds) for part in parts])),
+            np.concatenate(times) if any(part.time is not None for part in parts) else None,
+        )
 
     def take(self, tracks: np.ndarray) -> Self:
         """Only the tracks with these numbers."""
         starts, ends = self.point_bounds[tracks], self.point_bounds[tracks + 1]
         rows = ranges(starts, ends)
         bounds = bounds_of(ends - starts)
-        return type(self)(self.position[rows], self.frame[rows], self.field[rows], self.noise[rows], bounds)
+        time = None if self.time is None else self.time[rows]
+        return type(self)(
+            self.position[rows], self.frame[rows], self.field[rows], self.noise[rows], bounds, time
+        )
 
 
 def bounds_of(lengths: np.ndarray) -> np.ndarray:

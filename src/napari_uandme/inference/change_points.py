@@ -1,33 +1,17 @@
 """From each step's probability of a change to change points."""
 
 import numpy as np
-from numba import njit
 
-from napari_uandme.data.diffusion import MECHANISMS
-from napari_uandme.network.prediction import Prediction
+from napari_uandme.compiled import kernel
+from napari_uandme.inference import priors
 
 SHORTEST = 3  # steps in a segment
 REACH = 5  # steps on either side over which one change point's probability may be spread
-THRESHOLD, STRICT_THRESHOLD = 0.55, 0.8
-DOUBT = 0.15  # probability of a single state at which the strict one applies in full
-RAREST_SWITCHING = 0.1  # change points in a track of 20 steps or more
 
 
-def cuts_of(prediction: Prediction, bounds: np.ndarray) -> np.ndarray:
-    """Where it is in doubt whether particles switch at all, weak peaks are more likely the camera's doing."""
-    single = prediction.mechanisms[MECHANISMS.index("single_state")]
-    threshold = float(np.interp(single, [DOUBT / 5, DOUBT], [THRESHOLD, STRICT_THRESHOLD]))
-    return find_change_points(prediction.change, bounds, threshold)
-
-
-def mechanism_probabilities(network: np.ndarray, changes: int, bounds: np.ndarray) -> dict[str, float]:
-    """The network's, but a mechanism of switching loses weight where tracks that could show it hardly ever do."""
-    expected = RAREST_SWITCHING * np.count_nonzero(np.diff(bounds) >= 20)
-    odds = network * np.where(np.equal(MECHANISMS, "single_state"), 1, min((changes + 1) / (expected + 1), 1))
-    return dict(zip(MECHANISMS, (odds / odds.sum()).tolist(), strict=True))
-
-
-def find_change_points(change: np.ndarray, bounds: np.ndarray, threshold: float = THRESHOLD) -> np.ndarray:
+def find_change_points(
+    change: np.ndarray, bounds: np.ndarray, threshold: float = priors.CHANGE
+) -> np.ndarray:
     """Whether a segment, other than its track's first, starts at each step.
 
     From the highest peak down, each peak claims the nearest probability, up to a total of one.
@@ -49,7 +33,7 @@ def cut_probabilities(change: np.ndarray, cuts: np.ndarray, first: np.ndarray, e
     return masses
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _cut(
     cut: np.ndarray,
     change: np.ndarray,
@@ -70,7 +54,7 @@ def _cut(
             cut[peak if change[peak] > 0.7 * mass or _crowded(cut, centre) else centre] = True
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _crowded(cut: np.ndarray, step: int) -> bool:
     near = False
     for other in range(step - SHORTEST + 1, step + SHORTEST):
@@ -78,7 +62,7 @@ def _crowded(cut: np.ndarray, step: int) -> bool:
     return near
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _claim(left: np.ndarray, peak: int, first: int, end: int, take: float) -> tuple[float, float]:
     """The probability around a peak, short of any next peak, and its moment about the peak."""
     mass = moment = 0.0
@@ -96,7 +80,7 @@ def _claim(left: np.ndarray, peak: int, first: int, end: int, take: float) -> tu
     return mass, moment
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _weigh(
     masses: np.ndarray, left: np.ndarray, cuts: np.ndarray, first: np.ndarray, end: np.ndarray
 ) -> None:

@@ -3,16 +3,18 @@
 No displacement spans a change point or a stray step, and nothing is interpolated across gaps.
 """
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 
 from napari_uandme.data.results import Result
 from napari_uandme.inference.covariance import motion_msd
-from napari_uandme.inference.kinetics import state_frames
 
 LONGEST_LAG = 100
 MOST_STARTS = 200_000  # a random sample of this many displacements leaves no visible noise
 FEWEST_PAIRS = 5
+PAPER_STEPS = 2000
 
 
 class Steps:
@@ -87,8 +89,7 @@ class Steps:
         low, high = np.quantile(lengths[lengths > 0], [0.002, 1])
         edges = np.geomspace(low / 1.2, high * 1.2, int(np.clip(len(lengths) ** 0.5, 8, 50)) + 1)
         decades = np.log10(edges[1] / edges[0])
-        frames = state_frames(self.result)[self.rows[first]]
-        shares = (frames / frames.sum(axis=1, keepdims=True)).mean(axis=0)
+        shares = self.result.segments.filter(regex="^p_state_").to_numpy(float)[self.rows[first]].mean(axis=0)
         nodes, weights = np.polynomial.hermite_e.hermegauss(21)
         noise, dimensions = 2 * self._precisions()[0] ** 2, min(self.motion.shape[1], 2)
         models = {}
@@ -102,6 +103,35 @@ class Steps:
         observed = np.histogram(lengths, edges)[0] / len(lengths) / decades
         centres = np.sqrt(edges[1:] * edges[:-1])
         return pd.DataFrame({"length": centres, "value": observed, "model": sum(models.values()), **models})
+
+    def paper_density(self, quantity: str, values: np.ndarray) -> np.ndarray:
+        """Of mobile steps at these values, per unit of "alpha" or per decade of "K"."""
+        weights, means, variances = self._paper_mixture
+        at, axis = (values, 0) if quantity == "alpha" else (np.log10(values), 1)
+        z = (at[:, None] - means[:, axis]) ** 2 / variances[:, axis]
+        return np.exp(-z / 2) / np.sqrt(2 * np.pi * variances[:, axis]) @ weights
+
+    @cached_property
+    def _paper_mixture(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Diagonal Gaussians, one to ten by BIC, on the network's own alpha and log K (Asghar et al., 2.3.5)."""
+        from sklearn.mixture import GaussianMixture
+
+        sample = self.starts[:: len(self.starts) // PAPER_STEPS + 1]
+        alpha, K = (self.result.points[name].to_numpy(float)[sample] for name in ("step_alpha", "step_K"))
+        estimates = np.column_stack([alpha[K > 0], np.log10(K[K > 0])])
+        if len(estimates) < 2:
+            return np.zeros(0), np.zeros((0, 2)), np.zeros((0, 2))
+        sizes = range(1, min(len(np.unique(estimates, axis=0)), 10) + 1)
+        options = {
+            "covariance_type": "diag",
+            "reg_covar": 1e-3,
+            "init_params": "k-means++",
+            "random_state": 0,
+        }
+        best = min(
+            (GaussianMixture(n, **options).fit(estimates) for n in sizes), key=lambda fit: fit.bic(estimates)
+        )
+        return best.weights_ * np.mean(K > 0), best.means_, best.covariances_
 
     def _pairs(self, starts: np.ndarray, lag: int) -> tuple[np.ndarray, np.ndarray]:
         """Those of the points that have another of their segment `lag` frames later, and those others."""

@@ -3,6 +3,7 @@
 import numpy as np
 from numba import njit
 
+from napari_uandme.compiled import kernel
 from napari_uandme.inference.covariance import HORIZON, TERMS
 
 L = LANES = 32  # models advanced together; a constant, so that the compiler can use vector instructions
@@ -10,7 +11,7 @@ COLUMNS = 2 + 3 * TERMS  # of `step_terms`
 ROWS = 27  # of the recursion's state
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def factorise(
     terms: np.ndarray,
     gap_row: np.ndarray,
@@ -30,7 +31,7 @@ def factorise(
         for block in range(len(terms)):
             log_determinant = out[0, segment, block * L : block * L + L]
             quadratic = out[1, segment, block * L : block * L + L]
-            elapsed, pending = HORIZON, 0
+            elapsed, pending = float(HORIZON), 0
             for i in range(bounds[segment], bounds[segment + 1]):
                 elapsed += gap[i]
                 if elapsed > HORIZON:

@@ -29,8 +29,6 @@ class Optics:
     precision: float
     axial_precision: float
     exposure: float  # share of the frame
-    frame: float = 1.0  # in the grid's unit of time
-    estimated: bool = False  # the precision, from these same steps
 
 
 @dataclass(frozen=True)
@@ -97,7 +95,9 @@ def log_likelihoods(
 ) -> Table:
     """Of the segments made of steps starts[i]:ends[i], passing over those that are not `used`."""
     index, bounds = ranges(starts, ends), bounds_of(ends - starts)
-    point, used, gap = steps.point[index], used[index], steps.gap[index]
+    point, used, gap = steps.point[index], used[index], steps.duration[index].astype(float)
+    if steps.time is not None:  # a few dozen distinct durations serve for any number
+        gap = 2 ** (np.rint(16 * np.log2(gap.clip(0.5))) / 16)
     gaps, gap_row = np.unique(gap, return_inverse=True)
     count = np.add.reduceat(used, bounds[:-1], dtype=np.int64)[:, None]
     delta = (steps.position[point + 1] - steps.position[point]) / optics.precision
@@ -137,10 +137,10 @@ def log_likelihoods(
 
 
 @lru_cache(maxsize=8)
-def _model_terms(grid: Grid, optics: Optics, gaps: tuple[int, ...]) -> np.ndarray:
+def _model_terms(grid: Grid, optics: Optics, gaps: tuple[float, ...]) -> np.ndarray:
     """`step_terms` for every node, then for K = 0, laid out for `factorise`. The unit is the precision."""
     per_alpha = np.stack([step_terms(alpha, optics.exposure, np.array(gaps)) for alpha in ALPHA_NODES])
-    K = (np.exp(grid.nodes) * optics.frame ** ALPHA_NODES[:, None] / optics.precision**2).ravel()
+    K = np.tile(np.exp(grid.nodes) / optics.precision**2, len(ALPHA_NODES))
     terms = np.zeros(((len(K) // LANES + 1) * LANES, len(gaps), COLUMNS), np.float32)
     terms[: len(K)] = per_alpha.repeat(len(grid.nodes), axis=0)
     terms[: len(K), :, [0, 1, *range(10, COLUMNS)]] *= K[:, None, None]

@@ -1,24 +1,27 @@
-"""An experiment's steps, cut into segments, with what the network says of them."""
+"""An experiment's steps, cut into segments, with what the network and the fit say of them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-import torch
+from torch import Tensor
 
-from napari_uandme.data.diffusion import IMMOBILE
-from napari_uandme.data.steps import StepArrays, pieces, spread_sample
-from napari_uandme.inference.likelihood import Grid, Optics, Table, log_likelihoods
-from napari_uandme.inference.mixture import Evidence
+from napari_uandme.data.steps import StepArrays
+from napari_uandme.inference import priors
+from napari_uandme.inference.likelihood import LEAST, Grid, Optics, log_likelihoods
+from napari_uandme.network.prediction import Prediction
 
-ESCAPE = 2.0  # the most log likelihood that can speak against the network's call of immobility
-PARSIMONY = 1.5  # log likelihood by which a long segment must show motion; else it gets an upper bound
-NETWORK_SAY = 0.8  # power of the network's odds of immobility, which reads the same steps as the likelihood
-SHARPEST = 2.5  # largest fall in log likelihood from a segment's best cell to its fifth best
-# Motion with alpha near 0 looks just like localisation error. Where the error is not known, it gets the
-# benefit of the doubt: up to this log likelihood a step.
-NOISE_LIKE_ALPHA, NOISE_DOUBT = 0.35, 0.025
+SHARPEST = (
+    2.5  # the largest fall in log likelihood from a segment's best cell to its fifth best that cells resolve
+)
+
+
+class Likelihoods(NamedTuple):
+    """Each segment's, scaled to a largest value of about one."""
+
+    mobile: Tensor  # (segments, cells)
+    immobile: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,18 +34,34 @@ class Segments:
     ends: np.ndarray
     track: np.ndarray
     kind: np.ndarray  # (segments, 5) the network's probabilities, averaged
+    state: np.ndarray  # (segments, states) the fit's probabilities, averaged
 
     @classmethod
-    def cut(cls, steps: StepArrays, cuts: np.ndarray, used: np.ndarray, kind: np.ndarray) -> Self:
-        """`cuts`, `used` and `kind` have a row for each step. A segment with no usable step uses them all."""
+    def cut(
+        cls,
+        steps: StepArrays,
+        cuts: np.ndarray,
+        prediction: Prediction,
+        state: np.ndarray,
+        immobile: np.ndarray,
+    ) -> Self:
+        """`cuts` and `state` have a row for each step. A segment with no usable step uses them all."""
         opens = np.r_[cuts, True]
         opens[steps.bounds] = True
         edges = np.flatnonzero(opens)
         starts, lengths = edges[:-1], np.diff(edges)
-        used = used | np.repeat(~np.logical_or.reduceat(used, starts), lengths)
-        mean = np.add.reduceat(kind * used[:, None], starts)
+
+        def mean(values: np.ndarray) -> np.ndarray:
+            sums = np.add.reduceat(values, starts).astype(float) + 1e-12
+            return sums / sums.sum(axis=1, keepdims=True)
+
+        states = mean(state)
+        # A bound particle's brief escapes are no part of its segment's motion.
+        escapes = np.repeat(immobile[states.argmax(axis=1)], lengths) & (state[:, immobile].sum(axis=1) < 0.5)
+        used = (prediction.foreign < priors.FOREIGN) & ~escapes
+        used |= np.repeat(~np.logical_or.reduceat(used, starts), lengths)
         track = np.searchsorted(steps.bounds, starts, "right") - 1
-        return cls(steps, used, starts, edges[1:], track, mean / mean.sum(axis=1, keepdims=True))
+        return cls(steps, used, starts, edges[1:], track, mean(prediction.kind * used[:, None]), states)
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -58,42 +77,20 @@ class Segments:
         return self.steps.frame[point[self.ends - 1] + 1] - self.steps.frame[point[self.starts]]
 
     def take(self, rows: np.ndarray | slice) -> Self:
-        return replace(
-            self, starts=self.starts[rows], ends=self.ends[rows], track=self.track[rows], kind=self.kind[rows]
-        )
+        arrays = {name: getattr(self, name)[rows] for name in ("starts", "ends", "track", "kind", "state")}
+        return replace(self, **arrays)
 
-    def sample(self, steps: int, most: int, longest: int) -> Self:
-        """A repeatable sample of pieces of at most `longest` steps."""
-        starts, ends, whole = pieces(self.starts, self.ends, longest)
-        cut = replace(self.take(whole), starts=starts, ends=ends)
-        return cut.take(spread_sample(ends - starts, steps, most))
-
-    def table(self, grid: Grid, optics: Optics) -> Table:
-        return log_likelihoods(self.steps, self.used, self.starts, self.ends, grid, optics)
-
-    def evidence(self, grid: Grid, optics: Optics, soften: bool = True) -> Evidence:
-        """Softening widens a likelihood that is narrower than a cell, so that its centre stays unbiased."""
-        table = self.table(grid, optics)
-        long = np.flatnonzero(self.lengths > (100 if grid.fine else 25))
-        if soften and len(long):
+    def likelihoods(self, grid: Grid, optics: Optics) -> Likelihoods:
+        """One that is narrower than a cell is widened, so that its centre is not pulled to the cell's."""
+        table = log_likelihoods(self.steps, self.used, self.starts, self.ends, grid, optics)
+        if len(long := np.flatnonzero(self.lengths > (100 if grid.fine else 25))):
             fall = -table.mobile[long].flatten(1).topk(5).values[:, -1]
             table.mobile[long] *= SHARPEST / fall.clamp(min=SHARPEST)[:, None, None]
-        if optics.estimated:
-            doubt = NOISE_DOUBT * np.maximum(1 - grid.alpha / NOISE_LIKE_ALPHA, 0)
-            low = np.count_nonzero(doubt)
-            table.mobile[:, :low] -= torch.from_numpy(np.outer(np.minimum(self.lengths, 64), doubt[:low]))[
-                ..., None
-            ]
-        still = self.kind[:, IMMOBILE].clip(1e-4, 1 - 1e-4)
-        say = NETWORK_SAY * (self.lengths - 1) / (self.lengths + 5)
-        # One brief escape, too small to be left out, makes a bound particle look slow to the likelihood alone.
-        sure = torch.from_numpy((still > 0.5) & (self.lengths > 2))
-        table.immobile[sure] = table.immobile[sure].clamp(min=-ESCAPE)
-        parsimony = PARSIMONY * self.lengths / (self.lengths + 100)
-        return Evidence.of(table, self.lengths, say * np.log(still / (1 - still)) + parsimony)
+        immobile = np.exp(table.immobile.numpy().clip(LEAST, -LEAST), dtype=float)
+        return Likelihoods(table.mobile.flatten(1).clamp_(min=LEAST).exp_(), immobile)
 
     def energies(self) -> np.ndarray:
         """Each segment's mean squared step along one axis, per frame. The segments must cover all steps."""
-        energy = np.einsum("ij,ij->i", self.steps.delta, self.steps.delta) / self.steps.gap * self.used
+        energy = np.einsum("ij,ij->i", self.steps.delta, self.steps.delta) / self.steps.duration * self.used
         count = np.add.reduceat(self.used, self.starts, dtype=np.int64)
         return np.add.reduceat(energy, self.starts) / (count * self.steps.dimensions)

@@ -8,15 +8,16 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from napari_uandme.data.record import Record, from_json
 from napari_uandme.data.results import FORMAT_VERSION, Result
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.atomic import check_writable, replacing
 from napari_uandme.io.contents import CONTENTS, checksum, read_contents
-from napari_uandme.io.version_1_checks import check_version_1
+from napari_uandme.io.version_1 import check_version_1, with_missing_tables
 from napari_uandme.io.writing import write_csv
 
 # Each is written twice. The CSV is the user's, to open and save in a spreadsheet; we reopen the typed copy.
-TABLES = ("segments", "states", "distributions", "drift")
+TABLES = ("segments", "summary", "rates", "states", "distributions", "drift")
 SAVED = "saved"
 REVIEW = f"{SAVED}/review.json"
 
@@ -48,7 +49,7 @@ def save_result(result: Result, folder: Path | str, overwrite: bool = False) -> 
             table.to_parquet(draft / SAVED / f"{name}.parquet", use_dictionary=False)
         points.result()
         _write_json(result.review, draft / REVIEW)
-        _write_json({"format_version": FORMAT_VERSION} | result.run, draft / "run.json")
+        _write_json(result.run, draft / "run.json")
 
 
 def load_result(folder: Path | str) -> Result:
@@ -64,6 +65,8 @@ def load_result(folder: Path | str) -> Result:
                 f"this one reads up to {FORMAT_VERSION}): update to open it."
             )
         files = {"points": "points.parquet"} | {name: f"{SAVED}/{name}.parquet" for name in TABLES}
+        if run["format_version"] == 1:
+            del files["summary"], files["rates"]
         has_checksums = run["format_version"] > 1 or (folder / CONTENTS).exists()
         if has_checksums:
             _check_sums(folder, ["run.json", REVIEW, *files.values()])
@@ -71,7 +74,9 @@ def load_result(folder: Path | str) -> Result:
         review = json.loads((folder / REVIEW).read_bytes())
         if not has_checksums:
             check_version_1(run, review, tables)
-        return Result(run=run, review=review, **tables)
+        if run["format_version"] == 1:
+            tables = with_missing_tables(run, tables)
+        return Result(record=from_json(Record, run), review=review, **tables)
     except UandmeError:
         raise
     except (OSError, ValueError, LookupError, TypeError, AttributeError, pa.ArrowException) as error:

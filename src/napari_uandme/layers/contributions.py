@@ -13,6 +13,7 @@ from napari_uandme.data.results import tracks_of
 from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.andi2020 import is_task_file, task_tracks
+from napari_uandme.io.kinds import holds_tracks
 from napari_uandme.io.reading import read_tracks
 from napari_uandme.io.result_folder import is_result, load_result
 from napari_uandme.io.writing import write_tracks
@@ -82,7 +83,7 @@ def _task_layer_data(path: Path) -> list[Any]:
 def is_napari_own(path: Path) -> bool:
     """Points and Shapes that napari saved, which reach us if we are the default, and folders of images."""
     if path.is_dir():
-        return not is_result(path) and ".geff" not in path.suffixes and not any(path.glob("**/edges"))
+        return not is_result(path) and not holds_tracks(path)
     try:
         with path.open("rb") as file:
             return file.read(20).startswith(NAPARI_CSV)

@@ -12,8 +12,8 @@ from napari_uandme.data.settings import Calibration
 from napari_uandme.data.tracks import Grid, Tracks
 from napari_uandme.errors import UandmeError
 from napari_uandme.layers.colours import painted, track_colours
+from napari_uandme.layers.napari_internals import QuickTracks as TracksLayer
 from napari_uandme.layers.placement import in_units, linear_map, placement_over
-from napari_uandme.layers.quick_tracks import Tracks as TracksLayer
 
 KEY = "uandme"  # of the Origin, in the metadata of the layers that we make
 LARGEST_ID = 10_000_000  # napari's memory follows the largest id

@@ -89,9 +89,6 @@ class Encoder:
         scale = np.sqrt([typical, typical, axial][:dims])
         return cls(steps, nearest, scale, floor, conditions)
 
-    def with_exposure(self, exposure: float) -> Self:
-        return replace(self, conditions=self.conditions._replace(exposure_known=True, exposure=exposure))
-
     def with_context(self, steps: int) -> Self:
         """For a summary of only so many of its steps."""
         return replace(self, conditions=self.conditions._replace(log_context=_log_context(steps)))

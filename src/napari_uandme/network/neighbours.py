@@ -1,4 +1,4 @@
-"""For each step, the other particle that stays closest during it."""
+"""For each step or spot, the nearest other particle."""
 
 import numpy as np
 
@@ -8,16 +8,27 @@ from napari_uandme.data.steps import StepArrays
 
 def nearest_steps(steps: StepArrays) -> np.ndarray:
     """The nearest step between the same two frames of the same field, or -1."""
-    point, position = steps.point, steps.position
-    frame = steps.frame[point]
+    return _nearest(steps, steps.point, steps.point + 1, steps.gap)
+
+
+def nearest_spots(steps: StepArrays) -> np.ndarray:
+    """Each point's distance from the nearest other in its frame and field; infinite if there is none."""
+    points = np.arange(len(steps.frame))
+    other = _nearest(steps, points, points, np.zeros_like(points))
+    apart = steps.position[other] - steps.position
+    return np.where(other < 0, np.inf, np.sqrt(np.einsum("ij,ij->i", apart, apart)))
+
+
+def _nearest(steps: StepArrays, start: np.ndarray, end: np.ndarray, gap: np.ndarray) -> np.ndarray:
+    position, frame = steps.position, steps.frame[start]
     axis = int(np.argmax([np.ptp(column) for column in position[:, :2].T]))
     moment = np.unique(frame, return_inverse=True)[1] if np.ptp(frame) > 2**24 else frame - frame.min()
-    moment = steps.field[point].astype(np.int64) * (moment.max() + 1) + moment
-    along = position[point, axis] - position[:, axis].min()
+    moment = steps.field[start].astype(np.int64) * (moment.max() + 1) + moment
+    along = position[start, axis] - position[:, axis].min()
     order = np.argsort(moment + along / (2 * along.max() or 1))
-    first, second = (position.take(point[order] + end, axis=0) for end in (0, 1))
+    first, second = (position.take(points[order], axis=0) for points in (start, end))
     found, nearest = np.full(len(order), -1), np.empty(len(order), np.int64)
-    _sweep(found, first, second, steps.gap[order], moment[order], axis)
+    _sweep(found, first, second, gap[order], moment[order], axis)
     nearest[order] = np.where(found < 0, -1, order[found])
     return nearest
 

@@ -1,6 +1,6 @@
 """The network's per-step predictions for a whole experiment."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -21,7 +21,7 @@ BATCH = 6000  # steps; larger batches fall out of a processor's cache
 GPU_BATCH = 200_000
 # Longer tracks are read in overlapping stretches; the network sees less than a margin.
 STRETCH, MARGIN = 2048, 192
-SUMMARY_STEPS, GUESS_STEPS = 24_000, 10_000
+SUMMARY_STEPS = 24_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +34,8 @@ class Prediction:
     kind: np.ndarray  # (steps, 5) probabilities of IMMOBILE, CONFINED, FREE, DIRECTED and MOTOR
     foreign: np.ndarray  # probability that the step does not belong with its segment
     partner: np.ndarray  # the track with which it forms a dimer, or -1
-    mechanisms: np.ndarray  # (5,)
-    precisions: dict[float, float]  # a first estimate of the localisation error, for each possible exposure
+    mechanisms: np.ndarray = field(default_factory=lambda: np.full(5, 0.2))
+    precision: float = 0.0  # a first estimate of the localisation error
 
 
 def predict(
@@ -49,17 +49,9 @@ def predict(
         step_stride = strides[owners(steps.bounds)]
     encoder = Encoder.of(regular, nearest, precision, exposure and exposure / stride)
     yield Progress("Finding change points", 0.05)
-    # Blur hides the error's trace in the steps, so its estimate depends on what the exposure is taken to be.
-    shares = (1.0, 0.0) if exposure is None else ()
-    guesses = [
-        partial(summarise, network, encoder.with_exposure(each / stride), GUESS_STEPS) for each in shares
-    ]
-    # Each gets one core, so that the rounding does not depend on how many there are.
-    (summaries, output), *guessed = together(partial(summarise, network, encoder), *guesses)
+    # On one core, so that the rounding does not depend on how many there are.
+    [(summaries, output)] = together(partial(summarise, network, encoder))
     mean = output.mean(dim=0)
-    means = {share: each[1].mean(dim=0) for share, each in zip(shares, guessed, strict=True)}
-    if exposure is not None:
-        means[exposure] = mean
 
     starts, ends, track = pieces(steps.bounds[:-1], steps.bounds[1:], STRETCH)
     low = np.maximum(starts - MARGIN, steps.bounds[track])
@@ -90,15 +82,15 @@ def predict(
         foreign=values[unet.FOREIGN],
         partner=np.where(paired, owners(steps.bounds)[nearest], -1).astype(np.int32),
         mechanisms=mean[unet.MECHANISM].softmax(dim=0).numpy(),
-        precisions={share: float(each[unet.LOG_NOISE].exp()) * unit for share, each in means.items()},
+        precision=float(mean[unet.LOG_NOISE].exp()) * unit,
     )
 
 
-def summarise(network: UNet, encoder: Encoder, most: int = SUMMARY_STEPS) -> tuple[list[Tensor], Tensor]:
+def summarise(network: UNet, encoder: Encoder) -> tuple[list[Tensor], Tensor]:
     """The experiment's summaries, and the output, from a sample of its tracks."""
     bounds = encoder.steps.bounds
     starts, ends, _ = pieces(bounds[:-1], bounds[1:], 512)
-    chosen = spread_sample(ends - starts, most, most // 4)
+    chosen = spread_sample(ends - starts, SUMMARY_STEPS, SUMMARY_STEPS // 4)
     output, summaries = infer(network, encoder.features(starts[chosen], ends[chosen]))
     return summaries, output
 

@@ -1,6 +1,7 @@
 """Plots of the cross-checks and of the kinetics."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 from napari_uandme.inference.cross_checks import Steps
 from napari_uandme.inference.kinetics import Kinetics
 from napari_uandme.reports.plots import GREY, Plot, Series, colour_of, shown_unit
+from napari_uandme.reports.population_plots import distribution_plot
 
 FEW_SWITCHES = 50
 
@@ -80,12 +82,25 @@ def turning_angle_plot(steps: Steps) -> Plot:
     )
 
 
+def paper_plot(steps: Steps, quantity: str) -> Plot:
+    ours = distribution_plot(steps.result, quantity)
+    x = ours.series[0].x
+    theirs = Series("The paper's way", x, steps.paper_density(quantity, x), "dashed", GREY)
+    caption = (
+        "Dashed: a Gaussian mixture of the network's estimates for the steps shown, chosen by BIC as in the "
+        "U-AnD-ME paper. It is broader where tracks are short, and is not corrected for lost molecules."
+    )
+    return replace(ours, name=f"paper_{ours.name}", series=[*ours.series, theirs], caption=caption)
+
+
 CHECKS: dict[str, Callable[[Steps], Plot]] = {
     "Time-averaged MSD": msd_plot,
     "Ensemble MSD": partial(msd_plot, ensemble=True),
     "Step lengths": step_length_plot,
     "Velocity autocorrelation": autocorrelation_plot,
     "Turning angles": turning_angle_plot,
+    "P(α) beside the paper's": partial(paper_plot, quantity="alpha"),
+    "P(K) beside the paper's": partial(paper_plot, quantity="K"),
 }
 
 
@@ -106,7 +121,7 @@ def survival_plot(kinetics: Kinetics, time_unit: str) -> Plot:
     lowest = min((curve.y.min() for curve in series if curve.style == "line"), default=1.0)
     caption = (
         "Kaplan-Meier curves with 90% intervals; each track's first and last visits are censored. "
-        "Dashed: what the rates predict, counting visits too short to be seen."
+        "Dashed: what the fitted rates predict, counting visits too short to be seen."
     )
     if (seen := kinetics.rates["switches_seen"].sum()) < FEW_SWITCHES:
         caption += f" Switches seen: only {seen}, so trust the intervals and not the rates."
@@ -133,9 +148,9 @@ def occupancy_plot(kinetics: Kinetics) -> Plot:
         "occupancy",
         "Occupancy",
         "State",
-        "Share of time",
+        "Share of molecules",
         series,
-        "With 90% intervals from resampling tracks. To compare conditions, use cells instead.",
+        "With 90% intervals that treat tracks as the sample. To compare conditions, use cells instead.",
         x_range=(-0.5, len(series) - 0.5),
         y_range=(-0.03, 1.03),
         x_ticks={state: str(state) for state in range(len(series))},

@@ -4,7 +4,6 @@ import numpy as np
 
 from napari_uandme.data.results import Result
 from napari_uandme.errors import UandmeError
-from napari_uandme.inference.kinetics import state_count
 from napari_uandme.reports.plots import Picture, Plot, Series, label, shown_unit
 from napari_uandme.review.region_shapes import borders
 from napari_uandme.review.regions import check_has_plane, regions_of
@@ -16,7 +15,7 @@ MOST_SQUARES = 2048  # along a side
 def map_quantities(result: Result) -> dict[str, str]:
     """The segment columns that can be mapped, and their labels."""
     labels = {name: label(name, result.length_unit, result.time_unit) for name in ("D", "alpha")}
-    return labels | {f"p_state_{n}": f"Share of time in state {n}" for n in range(state_count(result))}
+    return labels | {f"p_state_{n}": f"Share of time in state {n}" for n in range(len(result.summary))}
 
 
 def quantity_map(

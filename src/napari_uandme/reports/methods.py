@@ -10,13 +10,12 @@ from napari_uandme.review.filters import Filter, excluded_segments, excluded_tra
 
 ORIGINS = {"user": "given", "file": "from the file", "estimated": "estimated", "assumed": "assumed"}
 KINETICS = (
-    "Dwell-time survival was estimated by the Kaplan-Meier method, with each track's first and last visits "
-    "censored. Transition rates were fitted as a Markov chain to the decay of the state's correlation at a "
-    "lag beyond the shortest detectable visits. Their 90% intervals, and the occupancies', resample tracks."
+    "Dwell-time survival was estimated by the Kaplan-Meier method from each step's likeliest state, with each "
+    "track's first and last visits censored."
 )
 COMPARISON = (
-    "One set of states was fitted to all files together. Each cell was summarised by time-weighted means, "
-    "shown as SuperPlots [3]. The sample was the replicates (paired where two conditions name the same "
+    "One set of states was fitted to all files together, and then each cell's shares, D and α to its own steps. "
+    "Cells are shown as SuperPlots [3]. The sample was the replicates (paired where two conditions name the same "
     "ones), or the cells where a condition has one replicate. Differences of means have 95% intervals and "
     "two-sided p-values from a hierarchical bootstrap [4], studentised and with normally distributed "
     "replicate effects; p_holm is corrected for all the comparisons in the table."
@@ -39,10 +38,10 @@ def settings(result: Result) -> dict[str, str]:
     units = {"pixel_size": "µm", "frame_interval": "s", "exposure": result.time_unit}
     units |= dict.fromkeys(("precision", "precision_z", "focal_depth"), length)
     described = {}
-    for name, setting in result.run["settings"].items():
-        if (value := setting["value"]) is not None:
+    for name, used in result.record.settings.items():
+        if (value := used.value) is not None:
             text = f"{value:.4g} {units[name]}" if name in units else str(value)
-            origin = ORIGINS.get(setting["origin"]) if name in units else None
+            origin = ORIGINS.get(used.origin) if name in units else None
             described[name] = f"{text} ({origin})" if origin else text
     return described
 
@@ -62,9 +61,10 @@ def analysis(results: Sequence[Result]) -> str:
         f"{tracks:,} tracks in {len(results[0].axes)}D were analysed with napari-uandme",
         f"{version('napari-uandme')}, which builds on U-AnD-ME [1], a method from the Anomalous Diffusion",
         "Challenges [2]. A U-Net 3+ network found the",
-        "change points. Each segment's α and K (MSD = 2 · dimensions · K · t^α) were estimated with 90%",
-        "intervals, as fractional Brownian motion seen with localisation error and motion blur, under a",
-        "Gaussian mixture of states fitted to all segments. Population figures are weighted by time.",
+        "change points. The states, their shares of the molecules and their rates were fitted by maximum",
+        "likelihood as one hidden Markov model of fractional Brownian motion (MSD = 2 · dimensions · K · t^α),",
+        "seen with localisation error, motion blur, gaps, loss from the focus, a search radius and wrong links.",
+        "Its 90% intervals treat tracks as the sample. Each segment's α and K have its state as their prior.",
         f"Settings: {'; '.join(listed)}.",
         f"Drift was removed in {drifted} of the fields of view." if drifted else "No drift was removed.",
     ]
@@ -76,13 +76,9 @@ def analysis(results: Sequence[Result]) -> str:
 
 
 def cautions(results: Sequence[Result]) -> list[str]:
-    """Settings that could pass for a difference between these results."""
-    lines, times = [], [result.frame_time for result in results]
-    if assumed := sum(result.run["settings"]["exposure"]["origin"] == "assumed" for result in results):
-        lines.append(
-            f"In {assumed} of {len(results)} files the exposure was assumed to last the whole frame. If it "
-            "was a brief flash, their D is up to 1.5 times too high: fill in the sheet's exposure column."
-        )
+    """Their warnings, and settings that could pass for a difference between these results."""
+    lines = list(dict.fromkeys(line for result in results for line in result.record.warnings))
+    times = [result.frame_time for result in results]
     errors = [result.setting("precision") for result in results]
     if max(errors) > 1.5 * min(errors):
         lines.append(
@@ -100,7 +96,7 @@ def cautions(results: Sequence[Result]) -> list[str]:
 
 def left_out(result: Result, selection: Filter) -> list[str]:
     """What the reading, the analysis, hand edits and the filter left out."""
-    lines = [f"{reason} (points: {count:,})" for reason, count in result.run["left_out"].items() if count]
+    lines = [f"{reason} (points: {count:,})" for reason, count in result.record.left_out.items() if count]
     segments, excluded = result.segments, excluded_segments(result)
     if excluded.any():
         lines.append(f"Excluded by hand: {', '.join(excluded_tracks(result).values())}")

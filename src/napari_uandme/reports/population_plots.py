@@ -20,14 +20,14 @@ def distribution_plot(result: Result, quantity: str) -> Plot:
     # A density, because the grid of values need not be even.
     density = share / np.gradient(position) if len(x) > 1 else share
     seen = x[density > 1e-3 * density.max(initial=0)]
-    caption = "The whole experiment's fitted distribution, weighted by time."
+    caption = "The whole experiment's fitted distribution over its molecules."
     if immobile > 0:
-        caption += f" A further {immobile:.0%} of the time is immobile (α = K = 0)."
+        caption += f" A further {immobile:.0%} are immobile (α = K = 0)."
     return Plot(
         f"p_{quantity}",
         name,
         label(quantity, result.length_unit, result.time_unit),
-        "Share of time per " + ("decade" if quantity == "K" else "unit of α"),
+        "Share per " + ("decade" if quantity == "K" else "unit of α"),
         [Series(name, x, density)],
         caption,
         log_x=quantity == "K",
@@ -36,11 +36,11 @@ def distribution_plot(result: Result, quantity: str) -> Plot:
 
 
 def plane_plot(result: Result, shown: np.ndarray | None = None) -> Plot:
-    """Segments (those `shown`) in the α-K plane, with each mixture component at two standard deviations."""
+    """Segments (those `shown`) in the α-K plane, with each state at two standard deviations."""
     segments = result.segments[["alpha", "K", "state", "n_points"]]
     mobile = segments["K"].to_numpy() > 0
     segments = segments[mobile if shown is None else mobile & shown]
-    caption = "Mobile segments, and the mixture's components at two standard deviations."
+    caption = "Mobile segments, and the states at two standard deviations."
     if len(segments) > MOST_DOTS:
         caption += f" A random {MOST_DOTS:,} of {len(segments):,} segments are drawn."
         segments = segments.sample(MOST_DOTS, random_state=0)

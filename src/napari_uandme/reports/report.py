@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from napari_uandme.comparison.cells import region_summary
+from napari_uandme.analysis.cells import region_summary
 from napari_uandme.data.results import Result
 from napari_uandme.errors import UandmeError
 from napari_uandme.inference.cross_checks import Steps
@@ -23,6 +23,7 @@ from napari_uandme.reports.page import Page, check_report_target
 from napari_uandme.reports.plots import Plot
 from napari_uandme.reports.population_plots import distribution_plot, drift_plot, plane_plot
 from napari_uandme.reports.process_plot import process_plot
+from napari_uandme.reports.statements import fit_sentences, measures, state_sentences
 from napari_uandme.review.export import segment_table
 from napari_uandme.review.filters import Filter
 from napari_uandme.review.regions import RULE, read_regions, regions_of, with_regions
@@ -90,14 +91,12 @@ def _page(result: Result, selection: Filter, found: Kinetics, maps: list[Plot]) 
     page = Page(f"Diffusion in {sources[0]}" + (f" and {len(sources) - 1} more" if len(sources) > 1 else ""))
     tracks = result.segments["track"][shown].nunique()
     page.paragraph(f"{shown.sum():,} segments of {tracks:,} tracks. Filter: {selection.describe(result)}.")
-    page.items(result.run["notes"])
+    page.items(result.record.warnings)
     page.heading("States")
-    page.paragraph("The states and their distributions are those of the whole experiment, before any filter.")
+    page.paragraph("Of the whole experiment, before any filter. Brackets hold 90% intervals.")
+    page.items(state_sentences(result.summary) + fit_sentences(result) + result.record.notes)
+    page.table("summary", result.summary)
     page.table("states", result.states.assign(**units))
-    chances = sorted(result.run["mechanisms"].items(), key=lambda item: -item[1])
-    page.paragraph(
-        "Mechanism: " + ", ".join(f"{name.replace('_', ' ')} {p:.0%}" for name, p in chances) + "."
-    )
     page.figures(
         [distribution_plot(result, "alpha"), distribution_plot(result, "K"), plane_plot(result, shown)]
     )
@@ -117,7 +116,7 @@ def _page(result: Result, selection: Filter, found: Kinetics, maps: list[Plot]) 
     page.heading("Where")
     if regions_of(result):
         page.paragraph(RULE)
-    page.table("regions", region_summary(result, shown).assign(**units))
+    page.table("regions", region_summary(result, shown, list(measures(result))).assign(**units))
     page.figures(maps)
     page.heading("Left out")
     page.items(methods.left_out(result, selection) or ["Nothing."])

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from napari_uandme.comparison.effects import replicates, units
 from napari_uandme.reports.plots import Plot, Series, colour_of, pieces
 
 
@@ -11,7 +10,8 @@ def superplot(cells: pd.DataFrame, effects: pd.DataFrame, measure: str, label: s
     conditions, names = list(cells["condition"].unique()), list(cells["replicate"].unique())
     dots, means, bars = [], [], []
     for place, condition in enumerate(conditions):
-        groups = replicates(cells, condition, measure)
+        own = cells[cells["condition"] == condition].dropna(subset=measure)
+        groups = {name: values.to_numpy(float) for name, values in own.groupby("replicate")[measure]}
         width = 0.6 / max(len(groups), 1)
         for number, (name, values) in enumerate(groups.items()):
             centre, colour = place + (number - (len(groups) - 1) / 2) * width, colour_of(names.index(name))
@@ -23,7 +23,7 @@ def superplot(cells: pd.DataFrame, effects: pd.DataFrame, measure: str, label: s
                 mean = np.array([centre]), np.array([values.mean()])
                 means.append(Series(f"Replicate {name}", *mean, "points", colour, size=8))
         if groups:
-            level = np.array([units(groups).mean()])
+            level = np.array([np.mean([values.mean() for values in groups.values()])])
             x = pieces(np.array([place - 0.35]), np.array([place + 0.35]))
             bars.append(Series(f"{condition}: mean", x, pieces(level, level), in_legend=False))
     verdicts = [verdict(row) for _, row in effects[effects["measure"] == measure].iterrows()]

@@ -27,17 +27,17 @@ def change_points(result: Result, track: int) -> list[int]:
 def add_change_point(result: Result, track: int, frame: int) -> Result:
     """Cut a track at its localisation nearest to `frame`."""
     cuts = change_points(result, track)
-    return _cut(result, {track: [*cuts, _free_frame(result, track, frame, cuts)]})
+    return _fitted(_cut(result, {track: [*cuts, _free_frame(result, track, frame, cuts)]}))
 
 
 def move_change_point(result: Result, track: int, old_frame: int, frame: int) -> Result:
     cuts = _without(result, track, old_frame)
     frame = _free_frame(result, track, frame, cuts)
-    return result if frame == old_frame else _cut(result, {track: [*cuts, frame]})
+    return result if frame == old_frame else _fitted(_cut(result, {track: [*cuts, frame]}))
 
 
 def delete_change_point(result: Result, track: int, frame: int) -> Result:
-    return _cut(result, {track: _without(result, track, frame)})
+    return _fitted(_cut(result, {track: _without(result, track, frame)}))
 
 
 def is_excluded(result: Result, track: int) -> bool:
@@ -45,10 +45,10 @@ def is_excluded(result: Result, track: int) -> bool:
 
 
 def set_excluded(result: Result, track: int, excluded: bool = True) -> Result:
-    """Leave a track out of every plot, summary and export, or take it back."""
+    """Leave a track out of the fit and of every plot, summary and export, or take it back."""
     if is_excluded(result, track) == excluded or _segments_of(result, track).empty:
         return result
-    return _logged(result, [*history(result), _identity(result, track) | {"excluded": excluded}])
+    return _fitted(_logged(result, [*history(result), _identity(result, track) | {"excluded": excluded}]))
 
 
 def history(result: Result) -> list[Edit]:
@@ -64,12 +64,16 @@ def undo(result: Result) -> Result:
     """Take back the latest edit, restoring the very estimates that it replaced."""
     if not history(result):
         raise UandmeError("There is no edit to undo.")
+    return _fitted(_undone(result))
+
+
+def _undone(result: Result) -> Result:
     *earlier, last = history(result)
     if "cuts" in last:
-        from napari_uandme.analysis.pipeline import recut
+        from napari_uandme.analysis.revision import recut
 
         track, before = last["track"], last["before"]
-        result = recut(result, {track: before["start_frame"][1:]})
+        result = recut(result, {track: before["start_frame"][1:]}, by_hand=before["edited"][0])
         segments, rows = result.segments, _segments_of(result, track)
         restored = pd.DataFrame(before, rows.index, dtype=object).astype(segments.dtypes[list(before)])
         start, end = result.segment_bounds[track : track + 2]
@@ -81,8 +85,8 @@ def undo(result: Result) -> Result:
 def unedited(result: Result) -> Result:
     """The result as the analysis gave it, with an empty review."""
     while history(result):
-        result = undo(result)
-    return replace(result, review={})
+        result = _undone(result)
+    return replace(_fitted(result), review={})
 
 
 def carry_over(old: Result, new: Result) -> Result:
@@ -104,11 +108,17 @@ def carry_over(old: Result, new: Result) -> Result:
     if cuts:
         new = _cut(new, cuts)
     exclusions = [_identity(new, track) | {"excluded": True} for track, out in excluded.items() if out]
-    return _logged(new, [*history(new), *exclusions])
+    return _fitted(_logged(new, [*history(new), *exclusions]))
+
+
+def _fitted(result: Result) -> Result:
+    from napari_uandme.analysis.revision import with_edits_fitted
+
+    return with_edits_fitted(result, ~excluded_segments(result))
 
 
 def _cut(result: Result, cuts: Mapping[int, Sequence[int]]) -> Result:
-    from napari_uandme.analysis.pipeline import recut
+    from napari_uandme.analysis.revision import recut
 
     cuts = {track: sorted(frames) for track, frames in cuts.items()}
     entries = [

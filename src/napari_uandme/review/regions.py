@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from napari_uandme.data.results import Result
-from napari_uandme.data.tracks import Grid
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.rois import read_rois
 from napari_uandme.review import region_shapes
@@ -38,7 +37,7 @@ def read_regions(path: Path | str, result: Result, pixel_size: float | None = No
     if contents.ndim > 2 and len(result.axes) == 3 and result.length_unit != "px":
         raise UandmeError(f"The z spacing of {path.name} is unknown: use it as a Labels layer in napari.")
     if contents.ndim == len(matrix):
-        matrix[0, -1] = -_grid_of(result).frame_offset(result.points["frame"], len(contents))
+        matrix[0, -1] = -result.record.grid.frame_offset(result.points["frame"], len(contents))
     return region_shapes.from_labels(contents, matrix)
 
 
@@ -116,11 +115,7 @@ def _to_pixels(result: Result, pixel_size: float | None) -> np.ndarray:
     size = 1.0 if result.length_unit == "px" else pixel_size or result.setting("pixel_size")
     if not size or not 0 < size < np.inf:
         raise UandmeError("The regions are in pixels and the tracks in micrometres: give the pixel size.")
-    matrix, grid = np.diag([1.0, *[1 / size] * len(result.axes), 1.0])[:-1], _grid_of(result)
+    matrix, grid = np.diag([1.0, *[1 / size] * len(result.axes), 1.0])[:-1], result.record.grid
     matrix[-2] /= grid.aspect
     matrix[-2:, -1] = -grid.first_pixel
     return matrix
-
-
-def _grid_of(result: Result) -> Grid:
-    return Grid(**result.run.get("grid", {}))

@@ -11,16 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from napari_uandme.analysis.description import Setup
 from napari_uandme.analysis.pipeline import analyse
-from napari_uandme.analysis.points import steps_of
 from napari_uandme.data.results import Result
 from napari_uandme.data.settings import Options
 from napari_uandme.data.steps import StepArrays
 from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
-from napari_uandme.inference.change_points import cuts_of
-from napari_uandme.inference.population import FEW_CHANGES
+from napari_uandme.inference.change_points import find_change_points
 from napari_uandme.io.atomic import check_writable
 from napari_uandme.jobs import Job, Progress, Run, finish, in_parallel, thread_count
 from napari_uandme.network.devices import infer
@@ -112,12 +109,15 @@ def _tune(
         )
     framed, rng = in_frames(sample), np.random.default_rng(budget.seed)
     result = yield from analyse(framed, options)
-    setup, calibration = Setup.of(result), framed.calibration
-    steps = steps_of(result.points, result.point_bounds, setup.error_scales)
-    known = Acquisition(calibration.precision, calibration.exposure_share, bool(setup.error_scales[0]))
+    steps, calibration = result.steps(), framed.calibration
+    if result.fit is None:
+        raise UandmeError("The states of these tracks could not be fitted, so there is nothing to tune on.")
+    known = Acquisition(
+        calibration.precision, calibration.exposure_share, bool(result.record.error_scales[0])
+    )
     model = Model.load(None, options.device)
     generalist = model.network
-    quiet = _seldom_changes(result)
+    quiet = result.record.mechanism in ("single_state", "unclear")
 
     matches = yield from _match(result, steps, generalist, known, budget, rng)
     lessons = Lessons([match.twin for match in matches], known)
@@ -135,7 +135,7 @@ def _tune(
             [float(sum(losses(o, b.targets).values())) for o, b in zip(outputs, exam, strict=True)]
         )
         found = scores.score(held_out, [read(network, each.steps) for each in held_out])
-        cuts = cuts_of(read(network, steps), steps.bounds).sum() if quiet else 0
+        cuts = find_change_points(read(network, steps).change, steps.bounds).sum() if quiet else 0
         return found | {LOSS: float(loss)}, int(cuts)
 
     yield Progress("Scoring the generalist", 0)
@@ -178,12 +178,6 @@ def judge(misfit: float, before: dict[str, float], after: dict[str, float], more
     return "invents" if more_cuts > 0 else "better"
 
 
-def _seldom_changes(result: Result) -> bool:
-    counts = result.run["counts"]
-    few = counts["segments"] - counts["tracks"] < FEW_CHANGES * counts["tracks"]
-    return few or counts["states"] == 1 or "single_state" in likely_mechanisms(result.run["mechanisms"])
-
-
 def _match(
     result: Result,
     steps: StepArrays,
@@ -195,7 +189,7 @@ def _match(
     """The twins that fit, best first. Rivals that fall clearly behind are dropped along the way."""
     encoder = Encoder.of(steps, nearest_steps(steps), known.precision, known.exposure)
     moments = Moments(network, encoder, known)
-    mechanisms = likely_mechanisms(result.run["mechanisms"])
+    mechanisms = likely_mechanisms(result.record.mechanisms)
     guesses = [guess for mechanism in mechanisms for guess in first_guesses(result, encoder, mechanism)]
     matches = [Match(Twin.of(guess)) for guess in guesses or first_guesses(result, encoder, "single_state")]
     rounds = MATCHING_ROUNDS if budget.steps is None else min(budget.steps // 25 + 1, MATCHING_ROUNDS)

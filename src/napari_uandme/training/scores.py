@@ -7,7 +7,7 @@ from scipy.optimize import linear_sum_assignment
 
 from napari_uandme.data.diffusion import IMMOBILE
 from napari_uandme.data.steps import StepArrays, owners
-from napari_uandme.inference.change_points import cuts_of
+from napari_uandme.inference.change_points import find_change_points
 from napari_uandme.network.prediction import Prediction
 from napari_uandme.simulation.camera import Simulation
 
@@ -32,7 +32,7 @@ def score(simulations: list[Simulation], predictions: list[Prediction]) -> dict[
     matches, alpha, log_K, right = [], [], [], []
     for truth, found in zip(simulations, predictions, strict=True):
         bounds, moves = truth.steps.bounds, truth.kind != IMMOBILE
-        matches.append(count_matches(cuts_of(found, bounds), truth.change, bounds))
+        matches.append(count_matches(find_change_points(found.change, bounds), truth.change, bounds))
         alpha.append((found.alpha - truth.alpha)[moves])
         log_K.append(np.log10(found.K[moves] / truth.K[moves]))
         right.append(found.kind.argmax(axis=1) == truth.kind)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from napari_uandme.analysis.description import Setup
 from napari_uandme.data.results import Result
 from napari_uandme.network.features import Encoder
 from napari_uandme.simulation.experiment import Camera, Component, DiffusiveState, Experiment, ball_volume
@@ -132,7 +131,7 @@ def _with_heaviest_split(table: pd.DataFrame, role: np.ndarray) -> np.ndarray:
 def _guess(result: Result, table: pd.DataFrame, encoder: Encoder, mechanism: str) -> Experiment:
     dims, by_role = encoder.steps.dimensions, table.groupby("role")
     time = by_role["time"].sum().to_numpy()
-    precision = Setup.of(result).optics.precision
+    precision = result.setting("precision")
     states = tuple(_state(part, mechanism, role, precision, dims) for role, part in by_role)
     durations = table.groupby("track")["time"].sum() + 1
     frames = int(np.clip(durations.max(), 50, 400))
@@ -151,7 +150,7 @@ def _guess(result: Result, table: pd.DataFrame, encoder: Encoder, mechanism: str
         frames,
         particles=ROWS // frames,
         spacing=_spacing(encoder),
-        redraw=Setup.of(result).population.constancy < 0.15,
+        redraw=bool(result.record.basis and result.record.basis.constancy < 0.15),
     )
     if mechanism in ("single_state", "multi_state") or len(states) < 2:
         shares = np.tile(time / time.sum(), (len(time), 1))
@@ -196,19 +195,19 @@ def _state(table: pd.DataFrame, mechanism: str, role: int, precision: float, dim
 
 
 def _camera(result: Result, encoder: Encoder, loss: tuple[float, ...], shortest: int) -> Camera:
-    optics, steps = Setup.of(result).optics, encoder.steps
+    precision, steps = result.setting("precision"), encoder.steps
     missing = np.minimum(steps.gap[steps.gap > 1] - 1, 50)
-    guessed = result.run["settings"]["precision"]["origin"] == "estimated"
+    guessed = not result.record.settings["precision"].is_given
     return Camera(
-        optics.precision,
-        optics.axial_precision / optics.precision,
-        optics.exposure,
+        precision,
+        (result.setting("precision_z") or precision) / precision,
+        result.setting("exposure"),
         point_spread=float(np.log(steps.noise[:, 0]).std() / 2) or 0.2 * guessed,
         track_spread=0.15 * guessed,
         missed=len(missing) / len(steps),
         blink=float(missing.mean()) if len(missing) else 1.0,
         strays=0.002 if guessed else 0.0002,
-        stray_size=max(4 * float(encoder.scale[0]), 8 * optics.precision),
+        stray_size=max(4 * float(encoder.scale[0]), 8 * precision),
         loss=loss,
         shortest=shortest,
     )

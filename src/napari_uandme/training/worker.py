@@ -9,7 +9,7 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
@@ -33,7 +33,7 @@ class Tuning:
 
     def __init__(self, tracks: Tracks, out: Path, minutes: float, options: "Options") -> None:
         self._events: SimpleQueue[dict[str, Any]] = SimpleQueue()
-        order = {"out": str(out), "minutes": minutes, "drift": options.drift, "device": options.device}
+        order = {"out": str(out), "minutes": minutes, "options": asdict(replace(options, model=None))}
         order["calibration"] = asdict(tracks.calibration)
         table = pa.Table.from_pandas(tuning_sample(tracks).table)
         self._child = subprocess.Popen(
@@ -115,7 +115,7 @@ def _serve() -> None:
     try:
         job = finetune(
             Tracks.from_table(table, Calibration(**order["calibration"])),
-            Options(drift=order["drift"], device=order["device"]),
+            Options(**order["options"]),
             Path(order["out"]),
             budget,
             on_loss=lambda step, loss: report(Progress("Training", 0), step=step, loss=loss),

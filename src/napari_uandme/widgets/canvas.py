@@ -1,7 +1,7 @@
 """Keeps napari's canvas and the state in step: colours, markers, the selected track, clicks and time."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import partial, update_wrapper
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,10 @@ class Canvas:
         state.listen(viewer.events.theme, self._mark)
         state.listen(viewer.layers.events, self._layer_changed)
         viewer.mouse_drag_callbacks.append(self._mouse)
-        self._keys = {key: partial(self._step, rows) for key, rows in KEYS.items()}
+        # napari 0.9 reads each action's __name__.
+        self._keys = {
+            key: update_wrapper(partial(self._step, rows), self._step) for key, rows in KEYS.items()
+        }
         self._key_holders: list[Any] = []
         state.listen(viewer.layers.selection.events.active, self._bind_keys)
         state.result_replaced.connect(self._bind_keys)

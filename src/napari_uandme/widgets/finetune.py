@@ -135,7 +135,7 @@ class FineTunePage(QWidget):
             self._tell(f"{event['stage']}: {minutes}:{seconds:02} left.")
 
     def _finish(self, record: dict[str, Any]) -> None:
-        self._end(record["summary"])
+        self._end(" ".join([record["summary"], *record["notes"]]))
         self.report.show_record(record, self._length_unit)
         self.report.show()
         won = record["winner"] == "tuned"

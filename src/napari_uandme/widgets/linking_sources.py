@@ -12,9 +12,10 @@ from napari.layers import Image, Layer, Points
 from napari_uandme.data.settings import Calibration
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.columns import recognise
+from napari_uandme.io.kinds import is_movie
 from napari_uandme.io.movies import Movie, array_movie, open_channels, open_movie
-from napari_uandme.io.reading import MOVIE_SUFFIXES, Detections, read_detections
-from napari_uandme.layers.placement import in_units
+from napari_uandme.io.reading import Detections, read_detections
+from napari_uandme.layers.placement import aspect_of, in_units, pixel_size_of
 
 MOVIE = "uandme_movie"  # in the metadata of the Image layers that we open
 
@@ -27,9 +28,7 @@ def can_link(layer: Layer) -> bool:
 
 def lazy_layers(path: Path) -> list[Image]:
     """An Image layer for each channel of a TIFF, which reads only the frame that is looked at."""
-    movies = open_channels(path)
-    names = [path.stem] if len(movies) == 1 else [f"{path.stem} channel {n + 1}" for n in range(len(movies))]
-    return [_lazy_layer(movie, name) for movie, name in zip(movies, names, strict=True)]
+    return [_lazy_layer(movie, f"{path.stem} {movie.part}".strip()) for movie in open_channels(path)]
 
 
 def input_of(source: Layer | Detections) -> Movie | Detections:
@@ -49,7 +48,7 @@ def _lazy_layer(movie: Movie, name: str) -> Image:
     )
     low, background, high = np.nanpercentile(first, [0, 50, 99.9])
     high = max(high, 3 * background - 2 * low)  # tracks are hard to see on white, which dark spots would give
-    scale = (1, movie.z_step, 1, 1) if first.ndim == 3 else None
+    scale = (1, *[movie.z_step] * (first.ndim == 3), movie.aspect, 1)
     limits = (low, high if high > low else low + 1)
     return Image(frames, name=name, rgb=False, scale=scale, contrast_limits=limits, metadata={MOVIE: movie})
 
@@ -57,14 +56,16 @@ def _lazy_layer(movie: Movie, name: str) -> Image:
 def _movie(layer: Image) -> Movie:
     movie = array_movie(layer.data[0] if layer.multiscale else layer.data, layer.name, rgb=layer.rgb)
     saved, path = layer.metadata.get(MOVIE), Path(layer.source.path or "")
-    if saved is None and path.suffix.lower() in MOVIE_SUFFIXES:
+    if saved is None and layer.source.path and is_movie(path):
         with suppress(UandmeError):  # the layer is all that we need; its file may add the calibration
             saved = open_movie(path, channel=1)
     if saved is not None and saved.shape == movie.shape:
         name = saved.name if Path(saved.name).stem == layer.name else layer.name
-        movie = replace(movie, name=name, calibration=saved.calibration, z_step=saved.z_step)
+        movie = replace(saved, name=name, read=movie.read)
     z_step = movie.z_step if _z_step(layer) == 1 else _z_step(layer)
-    return replace(movie, calibration=_calibrated(movie.calibration, layer), z_step=z_step)
+    calibration = _calibrated(movie.calibration, layer).updated("file", pixel_size=pixel_size_of(layer))
+    aspect = movie.aspect if aspect_of(layer) == 1 else aspect_of(layer)
+    return replace(movie, calibration=calibration, z_step=z_step, aspect=aspect)
 
 
 def _detections(layer: Any) -> Detections:

@@ -12,6 +12,7 @@ from qtpy.QtWidgets import QFileDialog, QWidget
 from napari_uandme.data.results import Result, tracks_of
 from napari_uandme.data.tracks import Tracks
 from napari_uandme.errors import UandmeError
+from napari_uandme.io.kinds import is_movie
 from napari_uandme.io.reading import MOVIE_SUFFIXES, SUFFIXES, UnknownColumns, UnlinkedDetections
 from napari_uandme.layers.contributions import drawable, is_napari_own, read_layer_data, sample_layer_data
 from napari_uandme.layers.conversion import layer_data, make_layer
@@ -36,14 +37,14 @@ class Opener:
         self.open([Path(name) for name in names])
 
     def ask_folder(self) -> None:
-        title = "Open a results folder or a GEFF folder"
+        title = "Open a folder of results, tracks or frames"
         if name := QFileDialog.getExistingDirectory(self._parent, title, str(self._state.folder)):
             self.open([Path(name)])
 
     def open(self, paths: Sequence[Path]) -> None:
         """Movies become Image layers; the other files are the fields of view of one experiment."""
-        movies = [path for path in paths if path.suffix.lower() in MOVIE_SUFFIXES]
-        own = [path for path in paths if is_napari_own(path)]
+        movies = [path for path in paths if is_movie(path)]
+        own = [path for path in paths if is_napari_own(path) and path not in movies]
         others = [path for path in paths if path not in movies + own]
         if paths:
             self._state.set_folder((others or paths)[0].absolute().parent, others)

@@ -8,6 +8,7 @@ from napari_uandme.data.results import Result
 from napari_uandme.data.settings import Options
 from napari_uandme.reports.plots import colour_of
 from napari_uandme.reports.population_plots import distribution_plot, drift_plot, plane_plot
+from napari_uandme.reports.statements import fit_sentences, state_words
 from napari_uandme.review.filters import ANY
 from napari_uandme.widgets.analyses import Analyses
 from napari_uandme.widgets.form import Form
@@ -18,14 +19,6 @@ from napari_uandme.widgets.state import PanelState
 from napari_uandme.widgets.table_view import TableView
 from napari_uandme.widgets.wording import ORIGINS, column_tips, counted, named, units_of
 
-MECHANISMS = {
-    "single_state": "one kind of motion",
-    "multi_state": "switching between states",
-    "dimerisation": "pairing with other particles",
-    "confinement": "visits to compartments",
-    "traps": "stops at fixed traps",
-}
-
 
 class Overview(View):
     def __init__(self, state: PanelState, analyses: Analyses) -> None:
@@ -34,14 +27,15 @@ class Overview(View):
         self.summary = text_label(bold=True)
         self.states = TableView(most_rows=10)
         self.mechanism = text_label(
-            tip="What most probably makes the motion change, of the five kinds we know."
+            tip="From the same fit as the states. Evidence below zero speaks against a number of states."
         )
+        self.warnings = text_label(bold=True)
         self.camera = text_label(tip="Both are allowed for in α, K and D. You can give them on the Data tab.")
         self.notes = text_label()
         self.plots = {name: _RangePlot(state, name) for name in ("alpha", "K", "plane")}
         self.drift = _Drift(state, analyses)
         distributions = row(self.plots["alpha"], self.plots["K"])
-        texts = self.mechanism, self.camera, self.notes
+        texts = self.warnings, self.mechanism, self.camera, self.notes
         self.processes = ProcessSection(state)
         plots = self.processes, distributions, self.plots["plane"], self.drift
         layout = column(self, self.summary, self.states, *texts, *plots)
@@ -52,18 +46,18 @@ class Overview(View):
         if (result := self._state.result) is None:
             return
         self.summary.setText(_summary(result))
-        states = _state_table(result)
-        tips = column_tips(result) | {"Time": "The share of all the time that particles were tracked."}
-        self.states.show_table(states, tips, [colour_of(state) for state in states["State"]])
-        ranked = sorted(result.run["mechanisms"].items(), key=lambda entry: -entry[1])
-        listed = [f"{MECHANISMS[name]} {probability:.0%}" for name, probability in ranked]
-        likely = sum(probability >= 0.005 for _, probability in ranked)
-        self.mechanism.setText(f"Mechanism: {', '.join(listed[:likely])}.")
+        tips = column_tips(result) | {"Share": "Of the molecules at any moment. Brackets hold 90% intervals."}
+        self.states.show_table(
+            _state_table(result), tips, [colour_of(state) for state in result.summary["state"]]
+        )
+        self.warnings.setText(bullets(result.record.warnings))
+        self.warnings.setVisible(bool(result.record.warnings))
+        self.mechanism.setText("\n".join(fit_sentences(result)))
         self.camera.setText(_camera(result))
         drawing = self._state.drawing
         told = set(drawing.origin.tracks.notes if drawing else ())  # on the Data tab
-        notes = [note for note in result.run["notes"] if note not in told]
-        notes += [f"{counted(n, 'point')} left out: {why}." for why, n in result.run["left_out"].items() if n]
+        notes = [note for note in result.record.notes if note not in told]
+        notes += [f"{counted(n, 'point')} left out: {why}." for why, n in result.record.left_out.items() if n]
         self.notes.setText(bullets(notes))
         self.notes.setVisible(bool(notes))
         self.processes.setVisible("process" in result.segments)
@@ -123,20 +117,13 @@ def _summary(result: Result) -> str:
     tracks = int(np.count_nonzero(np.diff(result.segment_bounds)))
     changes = counted(len(result.segments) - tracks, "change point")
     name = named(result.points["source"].cat.categories)
-    return (
-        f"{name}: {counted(tracks, 'track')}, {changes}, {counted(result.states['state'].nunique(), 'state')}"
-    )
+    return f"{name}: {counted(tracks, 'track')}, {changes}, {counted(len(result.summary), 'state')}"
 
 
 def _state_table(result: Result) -> pd.DataFrame:
-    """One row for each state, whose components are averaged by weight."""
-    rows = []
-    for state, components in result.states.groupby("state"):
-        weight = components["weight"].to_numpy() + 1e-12
-        alpha, K, D = np.average(components[["alpha", "K", "D"]], axis=0, weights=weight)
-        kind = components["diffusion_type"].iloc[weight.argmax()]
-        rows.append((state, f"{weight.sum():4.0%}", kind, alpha, D, K))
-    return pd.DataFrame(rows, columns=["State", "Time", "Type", "α", f"D ({units_of(result)['D']})", "K"])
+    table = state_words(result.summary).set_axis(["Share", f"D ({units_of(result)['D']})", "α"], axis=1)
+    table.insert(0, "State", result.summary["state"].astype(str) + " " + result.summary["name"])
+    return table
 
 
 def _camera(result: Result) -> str:
@@ -147,7 +134,7 @@ def _camera(result: Result) -> str:
         ("exposure", "Exposure", result.time_unit),
         ("focal_depth", "Focal depth", length),
     ]
-    origins = {name: ORIGINS.get(entry["origin"]) for name, entry in result.run["settings"].items()}
+    origins = {name: ORIGINS.get(used.origin) for name, used in result.record.settings.items()}
     lines = [
         f"{title}: {value:.3g} {unit}, {origins[name] or 'of unknown origin'}."
         for name, title, unit in settings

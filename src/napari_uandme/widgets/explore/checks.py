@@ -19,7 +19,7 @@ from napari_uandme.widgets.table_view import TableView
 TIPS = {
     "Rate": "How often a particle in the first state switches to the second, allowing for missed visits.",
     "Seen": "The switches behind this rate. Trust few of them little.",
-    "90% interval": "From resampling the tracks of this experiment. It does not hold for other cells.",
+    "90% interval": "With the tracks of this experiment as the sample. It does not hold for other cells.",
 }
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 from qtpy.QtWidgets import QFileDialog
 
-from napari_uandme.comparison.cells import measures, region_summary
 from napari_uandme.data.results import Result
 from napari_uandme.errors import UandmeError
 from napari_uandme.reports.maps import map_plot, map_quantities, quantity_map
+from napari_uandme.reports.statements import measures
 from napari_uandme.review import regions
 from napari_uandme.review.region_shapes import Regions
 from napari_uandme.widgets.explore.computed import Computed
@@ -61,11 +61,16 @@ class WhereSection(Computed):
         self._quantities = {label: name for name, label in map_quantities(result).items()}
         self.quantity.offer([(label, label) for label in self._quantities], self.quantity.currentText())
         self._tips, shown, selection = measures(result), self.state.shown, self.state.filter
-        return lambda: region_summary(result, shown).assign(
-            length_unit=result.length_unit,
-            time_unit=result.time_unit,
-            filter=selection.describe(result),
-        )
+
+        def summarise() -> pd.DataFrame:
+            from napari_uandme.analysis.cells import region_summary  # slow to import, so in the worker
+
+            table = region_summary(result, shown, list(measures(result)))
+            return table.assign(
+                length_unit=result.length_unit, time_unit=result.time_unit, filter=selection.describe(result)
+            )
+
+        return summarise
 
     def display(self, outcome: pd.DataFrame) -> None:
         self._summary = outcome

@@ -1,6 +1,7 @@
-"""Results of format 1 have no checksums, so their files are checked against each other."""
+"""Results of format 1. They have no checksums, so their files are checked against each other; and no fit."""
 
 from collections.abc import Mapping
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,39 @@ COLUMNS = {
     "distributions": "quantity value probability",
     "drift": "source frame x removed",
 }
+
+
+def with_missing_tables(run: dict[str, Any], tables: Mapping[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """With a summary of its mixture, and each step's state from its segment. Intervals and rates are blank."""
+    run["error_scales"] = run["population"]["error_scales"]
+    states, segments, points = tables["states"], tables["segments"], tables["points"]
+    rows = []
+    for state, parts in states.groupby("state"):
+        means = np.average(parts[["D", "alpha", "K"]], 0, parts["weight"] + 1e-12)
+        rows.append(
+            (
+                state,
+                f"state {state}",
+                parts["weight"].sum(),
+                *means,
+                parts["diffusion_type"][parts["weight"].idxmax()],
+            )
+        )
+    summary = pd.DataFrame(rows, columns=["state", "name", "share", "D", "alpha", "K", "diffusion_type"])
+    blank = [f"{name}_{end}" for name in ("share", "D", "alpha") for end in ("low", "high")]
+    units = {unit: run[unit] for unit in ("length_unit", "time_unit")}
+    pairs = pd.DataFrame(permutations(summary["state"], 2), columns=["from_state", "to_state"], dtype=int)
+    per_step = points[["track", "segment"]].merge(segments, "left", ["track", "segment"])
+    return {
+        **tables,
+        "summary": summary.assign(**dict.fromkeys([*blank, "dwell_time"], np.nan), **units),
+        "rates": pairs.assign(**dict.fromkeys(["rate", "low", "high", "probability_per_frame"], np.nan)),
+        "segments": segments.assign(D_low=np.nan, D_high=np.nan),
+        "points": points.assign(
+            state=per_step["state"].fillna(-1).astype(np.int8),
+            state_probability=per_step["state_probability"],
+        ),
+    }
 
 
 def check_version_1(run: dict[str, Any], review: dict[str, Any], tables: Mapping[str, pd.DataFrame]) -> None:

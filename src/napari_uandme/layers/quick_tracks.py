@@ -1,5 +1,0 @@
-"""The name under which conversion.py imports QuickTracks."""
-
-from napari_uandme.layers.napari_internals import QuickTracks as Tracks
-
-__all__ = ["Tracks"]
