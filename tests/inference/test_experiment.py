@@ -142,6 +142,18 @@ def test_uneven_times_give_the_true_D_and_alpha():
     assert result.segments["D"].median() == pytest.approx(0.5, rel=0.1)
 
 
+def test_spots_at_rest_with_jittered_times_are_immobile():
+    rng = np.random.default_rng(0)
+    times, xy = rng.lognormal(-7, 0.35, (150, 25)).cumsum(axis=1), rng.normal(0, 0.005, (150, 25, 2))
+    xy += rng.uniform(0, 20, (150, 1, 2))
+    columns = {"track_id": np.arange(150).repeat(25), "time (s)": times.ravel()}
+    result = uandme.analyse(
+        pd.DataFrame(columns | {"x (um)": xy[..., 0].ravel(), "y (um)": xy[..., 1].ravel()})
+    )
+    assert result.summary["diffusion_type"].tolist() == ["immobile"]
+    assert result.segments["K_high"].notna().all()
+
+
 def test_the_user_can_fix_and_name_the_states_and_hold_alpha():
     spots = molecules([0.05, 2], [0.5, 0.5], count=400)
     named = analysed(spots, state_names="bound,free", plain_diffusion=True)

@@ -18,6 +18,9 @@ from napari_uandme.inference.factorisation import COLUMNS, LANES, factorise
 
 ALPHA_NODES = np.array([0.04, 0.13, 0.33, 0.62, 0.93, 1.25, 1.53, 1.76, 1.9, 1.972, 1.996])
 NODE_SPACING = 1.2  # in log K
+SHORTEST_GAP = (
+    0.8  # frames; the covariance's exponentials do not hold for shorter steps, which count as so long
+)
 LEAST = -40.0  # log likelihood below a segment's best; lower would only make denormal numbers
 BRIGHTNESS_SPREAD = 0.2  # of log error, from one immobile particle to another
 
@@ -97,7 +100,7 @@ def log_likelihoods(
     index, bounds = ranges(starts, ends), bounds_of(ends - starts)
     point, used, gap = steps.point[index], used[index], steps.duration[index].astype(float)
     if steps.time is not None:  # a few dozen distinct durations serve for any number
-        gap = 2 ** (np.rint(16 * np.log2(gap.clip(0.5))) / 16)
+        gap = 2 ** (np.rint(16 * np.log2(gap.clip(SHORTEST_GAP))) / 16)
     gaps, gap_row = np.unique(gap, return_inverse=True)
     count = np.add.reduceat(used, bounds[:-1], dtype=np.int64)[:, None]
     delta = (steps.position[point + 1] - steps.position[point]) / optics.precision

@@ -1,7 +1,4 @@
-"""All that the analysis assumes before it sees the data. docs/method.md has the same table, with the reasons.
-
-tests/inference/test_priors.py shows what goes wrong without each.
-"""
+"""All that the analysis assumes before it sees the data. docs/method.md has the same table, with the reasons."""
 
 from typing import TYPE_CHECKING, NamedTuple
 

@@ -83,6 +83,8 @@ class Segments:
     def likelihoods(self, grid: Grid, optics: Optics) -> Likelihoods:
         """One that is narrower than a cell is widened, so that its centre is not pulled to the cell's."""
         table = log_likelihoods(self.steps, self.used, self.starts, self.ends, grid, optics)
+        table.mobile.nan_to_num_(LEAST)  # uneven times can defeat the factorisation: the state then decides
+        table.immobile.nan_to_num_(LEAST)
         if len(long := np.flatnonzero(self.lengths > (100 if grid.fine else 25))):
             fall = -table.mobile[long].flatten(1).topk(5).values[:, -1]
             table.mobile[long] *= SHARPEST / fall.clamp(min=SHARPEST)[:, None, None]
