@@ -66,6 +66,14 @@ def test_excel_is_told_of_utf_8_and_pandas_does_not_mind(tmp_path, table):
     assert pd.read_csv(file).to_dict() == table.to_dict()
 
 
+@pytest.mark.parametrize("empty", range(3))
+def test_a_table_joined_from_parts_is_written_exactly_though_one_is_empty(tmp_path, empty):
+    parts = [pd.DataFrame({"name": pd.array([name], "string[pyarrow]"), "x": 1}) for name in "ab"]
+    parts.insert(empty, parts[0][:0])
+    write_table(pd.concat(parts), tmp_path / "table.csv")
+    assert (tmp_path / "table.csv").read_bytes() == b'name,x\n"a",1\n"b",1\n'
+
+
 @pytest.fixture
 def result():
     result = made_result([[0] * 5 + [1] * 5, [1] * 3], source="=cell.csv")

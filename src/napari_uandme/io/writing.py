@@ -79,7 +79,8 @@ def write_csv(table: pd.DataFrame, path: Path, separator: str = ",") -> None:
         # Without a byte-order mark, Excel on Windows takes the two bytes of µ for two letters.
         is_plain = header.getvalue().isascii() and all(map(_is_ascii, columns))
         stream.write(header.getvalue().encode("utf-8" if is_plain else "utf-8-sig"))
-        pyarrow.csv.write_csv(pa.table(columns, names=list(names)), stream, options)
+        # Arrow writes stray bytes for an empty chunk, which joining tables can leave in a column of text.
+        pyarrow.csv.write_csv(pa.table(columns, names=list(names)).combine_chunks(), stream, options)
 
 
 def _is_ascii(column: pa.Array) -> bool:
