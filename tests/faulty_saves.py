@@ -9,7 +9,6 @@ from itertools import count
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from made_results import made_result
 
 from napari_uandme.errors import UandmeError
 from napari_uandme.io.reading import as_tracks
@@ -25,26 +24,27 @@ NOBODY = 65534
 CHANGES = ("open", "os.mkdir", "os.rename", "os.remove", "os.rmdir")  # Python's audit events
 
 
-def _result(seed):
-    return made_result([[0] * 20 + [1] * 20] * 5, seed=seed, source=f"cell {seed}")
+def _tracks(path, result):
+    write_tracks(as_tracks(result.points), path, overwrite=True)
 
 
-def _tracks(path, seed):
-    write_tracks(as_tracks(_result(seed).points), path, overwrite=True)
+def _model(path, result):
+    write_model(path, {"w": np.array(result.points["x"])}, {}, overwrite=True)
 
 
-def _plot(seed):
-    return Plot("plot", "Steps", "x", "y", [Series("line", np.arange(3.0), np.arange(3.0) * seed)])
+def _figure(path, result):
+    line = Series("line", *(result.points[axis].to_numpy() for axis in "xy"))
+    save_plot(Plot("plot", "Steps", "x", "y", [line]), path, overwrite=True)
 
 
 SAVES = {
     "tracks.csv": _tracks,
     "tracks.parquet": _tracks,
-    "segments.csv": lambda path, seed: write_table(_result(seed).segments, path),
-    "results": lambda path, seed: save_result(_result(seed), path, overwrite=True),
-    "model.safetensors": lambda path, seed: write_model(path, {"w": np.full(99, seed)}, {}, overwrite=True),
-    "figure.png": lambda path, seed: save_plot(_plot(seed), path, overwrite=True),
-    "report": lambda path, seed: finish(report(_result(seed), path, overwrite=True)),
+    "segments.csv": lambda path, result: write_table(result.segments, path),
+    "results": lambda path, result: save_result(result, path, overwrite=True),
+    "model.safetensors": _model,
+    "figure.png": _figure,
+    "report": lambda path, result: finish(report(result, path, overwrite=True)),
 }
 
 
@@ -90,9 +90,9 @@ def _leave_root():
         os.setuid(NOBODY)
 
 
-def save_under(fault, path, seed, pipe):
+def save_under(fault, path, result, pipe):
     fault(path.parent)
     try:
-        SAVES[path.name](path, seed)
+        SAVES[path.name](path, result)
     except UandmeError as error:
         pipe.send(str(error))

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
-from made_results import made_result, markov_states
+from made_results import FRAME_TIME, PIXEL_SIZE, made_table, markov_states
 
 import napari_uandme as uandme
 from napari_uandme.cli.report import parse_filter, report
@@ -15,10 +15,19 @@ from napari_uandme.review.edits import set_excluded
 from napari_uandme.review.filters import Filter
 
 
+@pytest.fixture(scope="module")
+def analysed():
+    one_point = np.zeros(0, int)
+    table = made_table([*markov_states([[0, 0.03], [0.03, 0]], 60, 50), one_point])
+    result = uandme.analyse(
+        table.assign(source="<b>cell</b>.csv"), pixel_size=PIXEL_SIZE, frame_interval=FRAME_TIME, exposure=0
+    )
+    return set_excluded(result, 3)
+
+
 @pytest.fixture
-def results(tmp_path):
-    result = made_result(markov_states([[0, 0.03], [0.03, 0]], 60, 50), source="<b>cell</b>.csv")
-    save_result(set_excluded(result, 3), tmp_path / "results")
+def results(analysed, tmp_path):
+    save_result(analysed, tmp_path / "results")
     return tmp_path / "results"
 
 
@@ -35,7 +44,7 @@ def test_a_report_follows_the_filter_and_needs_no_other_file(results, tmp_path):
     told = [
         "10 or more; region label 1",
         "track 103 of &lt;b&gt;cell",
-        "one-point tracks",
+        "in a track of one point (points: 1)",
         "0.02 s (given)",
         "Asghar",
     ]
@@ -43,7 +52,7 @@ def test_a_report_follows_the_filter_and_needs_no_other_file(results, tmp_path):
     assert "<b>" not in page
     assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
     figures = list(out.glob("figures/*.svg"))
-    assert page.count("<img") == len(figures) == len(list(out.glob("figures/*.svg.csv"))) == 11
+    assert page.count("<img") == len(figures) == len(list(out.glob("figures/*.svg.csv"))) == 14
 
 
 def test_python_writes_the_page_alone(results, tmp_path, monkeypatch):

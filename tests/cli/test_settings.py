@@ -22,9 +22,9 @@ def parsed(kind, *arguments):
 
 def test_a_new_field_is_an_option_of_the_command():
     assert parsed(MoreOptions) == MoreOptions()
-    typed = "--states", "3", "--normal", "--state-names", "bound, free", "--drift", "keep"
+    typed = "--states", "2", "--normal", "--state-names", "bound, free", "--drift", "keep"
     assert parsed(MoreOptions, *typed) == MoreOptions(
-        drift="keep", states=3, normal=True, state_names=["bound", "free"]
+        drift="keep", states=2, normal=True, state_names=["bound", "free"]
     )
     assert [parsed(Detection, *flag).dark for flag in ([], ["--dark"], ["--bright"])] == [None, True, False]
 

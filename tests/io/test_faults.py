@@ -2,7 +2,7 @@
 
 import multiprocessing
 import sys
-from functools import partial
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,12 +13,19 @@ if sys.platform == "win32":
     pytest.skip("The faults are made with POSIX limits and signals.", allow_module_level=True)
 
 import faulty_saves as faults
+from made_results import made_result
 
 # Processes are forked from a server that has done the slow imports.
 SERVER = multiprocessing.get_context("forkserver")
 SERVER.set_forkserver_preload(
     ["pytest", "scipy.linalg", "matplotlib.figure", "napari_uandme.api", "napari_uandme.reports.report"]
 )
+
+
+@cache
+def result(seed):
+    """Analysed in this process, so that the faults meet nothing but the save."""
+    return made_result([[0] * 20 + [1] * 20] * 5, seed=seed, source=f"cell {seed}")
 
 
 def contents(path):
@@ -28,7 +35,7 @@ def contents(path):
 def save(path, fault):
     """The exit code of a process that saves under the fault, and its message."""
     here, there = SERVER.Pipe()
-    process = SERVER.Process(target=faults.save_under, args=(fault, path, 2, there))
+    process = SERVER.Process(target=faults.save_under, args=(fault, path, result(2), there))
     process.start()
     process.join()
     return process.exitcode, here.recv() if here.poll() else ""
@@ -38,7 +45,7 @@ def save(path, fault):
 def earlier(name):
     """An earlier save, where other users than this one can reach it."""
     with TemporaryDirectory() as folder:
-        faults.SAVES[name](path := Path(folder, name).resolve(), 1)
+        faults.SAVES[name](path := Path(folder, name).resolve(), result(1))
         yield path
 
 

@@ -7,6 +7,7 @@ import tifffile
 from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from napari_uandme.api import load_result
+from napari_uandme.data.tracks import Grid
 from napari_uandme.io.rois import read_rois
 from napari_uandme.review.region_shapes import locate
 from napari_uandme.review.regions import read_regions
@@ -47,7 +48,7 @@ def test_regions_allow_for_the_trackers_first_pixel_and_frame(tmp_path):
     """ThunderSTORM's first pixel, of 100 nm, reaches from 0 to 100 nm, and its first frame is 1."""
     saved = load_result(Path(__file__).parents[1] / "saved/version_1/results")
     result = replace(
-        saved, run=saved.run | {"length_unit": "um", "grid": {"first_frame": 1, "first_pixel": 0.5}}
+        saved, record=replace(saved.record, length_unit="um", grid=Grid(first_frame=1, first_pixel=0.5))
     )
     ImagejRoi(roitype=ROI_TYPE.RECT, right=1, bottom=1).tofile(tmp_path / "a.roi")
     labels = np.zeros((2, 5, 5), np.uint8)

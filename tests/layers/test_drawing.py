@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 from made_results import made_result
 from napari.components import ViewerModel
 
@@ -23,10 +24,12 @@ def drawn(visible=(True,) * 5):
 
 def test_a_value_has_the_same_colour_in_every_experiment():
     narrow, wide = (made_result(STATES, speeds) for speeds in ((0.5, 1.0), (0.01, 1.0)))
+    values = {"alpha": [0.5, 1.2], "K": [0.01, 1.0], "D": [0.01, 1.0], "state": [0, 1]}
+    segments = pd.DataFrame(values | {"diffusion_type": ["confined", "free"]})
     for quantity in ("alpha", "K", "D", "diffusion_type", "state"):
-        first, second = (scale_for(result, quantity).colours(result.segments) for result in (narrow, wide))
-        assert np.array_equal(first[1], second[1])
-        assert np.array_equal(first[0], second[0]) == (quantity not in ("K", "D"))
+        first, second = (scale_for(result, quantity).colours(segments) for result in (narrow, wide))
+        assert np.array_equal(first, second)
+        assert not np.array_equal(first[0], first[1])
 
 
 def test_immobile_and_missing_values_hide_nothing():

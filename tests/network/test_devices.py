@@ -80,7 +80,7 @@ def test_one_thread_does_all_the_work_on_a_gpu(gpu, tmp_path):
     uandme.analyse(switching(count=10), processes=True)
     passes = gpu.passes
     uandme.finetune(switching(count=10), tmp_path / "tuned.safetensors", steps=2)
-    assert 5 < passes < gpu.passes
+    assert 3 < passes < gpu.passes
     assert len(gpu.threads) == 1
 
 

@@ -10,7 +10,7 @@ from napari_uandme.widgets.form import Form
 def test_a_new_field_is_a_row_of_the_form(qtbot):
     qtbot.addWidget(form := Form(settings_of(MoreOptions)))
     assert MoreOptions(**form.values()) == MoreOptions()
-    chosen = MoreOptions(device="cpu", focal_depth=0.7, states=3, normal=True, state_names=("bound", "free"))
+    chosen = MoreOptions(device="cpu", focal_depth=0.7, states=2, normal=True, state_names=("bound", "free"))
     with qtbot.assertNotEmitted(form.edited):
         form.show_values(chosen)
     assert MoreOptions(**form.values()) == chosen

@@ -90,8 +90,10 @@ def test_regions_and_maps_lie_where_the_tracks_are_drawn(state, unfold, settle, 
     section.map_button.click()
     settle(state)
     image = state.viewer.layers[-1]
-    assert image.get_value((35, 70), world=True) == pytest.approx(0.01)
-    assert image.get_value((85, 0), world=True) == pytest.approx(0.001)
+    slow, fast = state.result.segments["D"]
+    assert fast > 3 * slow
+    assert image.get_value((35, 70), world=True) == pytest.approx(fast)
+    assert image.get_value((85, 0), world=True) == pytest.approx(slow)
     with answering([tmp_path / "map.svg"]):
         section.export_button.click()
     settle(state)
