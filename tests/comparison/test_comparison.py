@@ -174,6 +174,17 @@ def test_a_difference_in_D_has_its_true_size_in_tracks_of_five_points(tmp_path):
     assert found.cells["mean_D"][0] == pytest.approx(alone.summary["D"][0], rel=0.03)
 
 
+def test_one_wrong_link_does_not_move_a_cells_mean_D(tmp_path):
+    rng = np.random.default_rng(0)
+    clean = filmed(rng, brownian(rng, np.ones((100, 10))), 0.2, field=1e4)
+    wrong = pd.DataFrame({"track_id": 999, "frame": [0, 1], "x": [10.0, 60.0], "y": 10.0})
+    clean.to_csv(tmp_path / "a.csv", index=False)
+    pd.concat([clean, wrong]).to_csv(tmp_path / "b.csv", index=False)
+    sheet = pd.DataFrame({"file": [tmp_path / "a.csv", tmp_path / "b.csv"], "condition": ["a", "b"]})
+    without, with_it = uandme.compare(sheet, tmp_path / "out", exposure=1).cells["mean_D"]
+    assert with_it == pytest.approx(without, rel=0.03)
+
+
 def test_the_slow_states_are_also_summed_and_too_few_steps_give_a_blank():
     result = made_result(
         [[0] * 40, [1] * 60, [2] * 100, [2] * 5], (0, 0.3, 30), starts=np.diag([0, 50, 100, 150])[:, :2]

@@ -63,7 +63,7 @@ SWITCH_DOUBT = 0.25
 
 # A cell's or region's own fit has priors centred on the whole experiment's, with standard deviations so much smaller.
 PART_STATE, PART_SHARED = np.array([0.4, 0.5, 0.2, 0.2, 0.2, 1, 0.5]), 0.25
-FEWEST_STEPS = 10  # in a state of a cell or region, for its D and alpha to be given
+FEWEST_STEPS = 10  # in a state, for it to count, or for a cell's own D and alpha of it to be given
 TELLING_STEPS = 2000  # in a file that can count its own states; pooled with others, it then gets no more
 
 # Mechanisms.

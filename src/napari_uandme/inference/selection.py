@@ -228,8 +228,10 @@ class Search:
 
 
 def distinct(point: Point, likelihood: Likelihood) -> bool:
-    """Whether every state lasts, and each two are apart by Ashman's D = |m1 - m2| / sqrt((s1^2 + s2^2) / 2)."""
-    model = point.model
+    """Whether every state is seen and lasts, and each two are apart by Ashman's |m1 - m2| / rms(s1, s2)."""
+    model, steps = point.model, point.steps.sum(axis=0)
+    if steps.min() < min(priors.FEWEST_STEPS, steps.sum() / 10):
+        return False
     leaving = -np.diag(rate_matrix(model, model.values)) * likelihood.seen.tracker.tick
     alpha, K = (each[~model.immobile] for each in particles(model, model.values))
     nodes = np.stack([alpha, np.log(K)], axis=1)

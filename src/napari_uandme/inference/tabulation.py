@@ -182,13 +182,15 @@ def tabulate(
     wide = np.broadcast_to(16 * radius**2, (stack, len(duration), 1, 1))
     captures = captured[:, None] * capture[:, missed[:, 0, 0].astype(int), None, None] / inside(wide)
     stray, stray_variance = expit(shared[p.STRAY]), mean_motion + np.exp(2 * shared[p.STRAY_SIZE])
+    # Some links go astray for good although no molecule was lost.
+    captures = captures + (stray / 2 * mean_linked)[..., None] * entry[:, None, None] / inside(wide)
     strays = stray * mean_linked
     gap, distance, mark = seen.kinds[:, 0].astype(int), seen.kinds[:, 1, None], seen.kinds[:, 2, None]
     apart = np.sqrt(mean_motion[..., i] + mean_motion[..., j] + 4 * error)[:, gap] * np.exp(
         shared[p.SWAP_REACH]
     )
     swap = expit(shared[p.SWAP]) * spots[:, None, j] * 1.8 * ndtr(-distance / apart)
-    keep = (1 - swap @ own[i]) * (1 - stray)
+    keep = (1 - swap @ own[i]) * (1 - 1.5 * stray)
     switch = switch[:, gap] * keep[..., i, None]
     swap = (swap * mean_linked[:, gap][..., i])[..., None] * BEFORE_WEIGHT
     switch = (switch + swap) * BY_HAND[mark.astype(int)] + 1e-3 * (mark == CUT)[..., None] * [1, 0, 0]

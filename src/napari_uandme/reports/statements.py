@@ -73,7 +73,7 @@ def fit_sentences(result: Result) -> list[str]:
         )
         why = ", but those states are not distinct" * refused
         sentences.append(
-            f"Log evidence against {count} {'state' if count == 1 else 'states'}: {', '.join(others)}{why}."
+            f"Log evidence, relative to {count} {'state' if count == 1 else 'states'}: {', '.join(others)}{why}."
         )
     radius = (
         fit.search_radius and f"a search radius of {fit.search_radius:.3g} {shown_unit(result.length_unit)}"

@@ -25,7 +25,7 @@ class Overview(View):
         super().__init__(state.result_changed)
         self._state = state
         self.summary = text_label(bold=True)
-        self.states = TableView(most_rows=10)
+        self.states = TableView(most_rows=12)
         self.mechanism = text_label(
             tip="From the same fit as the states. Evidence below zero speaks against a number of states."
         )
@@ -46,9 +46,9 @@ class Overview(View):
         if (result := self._state.result) is None:
             return
         self.summary.setText(_summary(result))
-        tips = column_tips(result) | {"Share": "Of the molecules at any moment. Brackets hold 90% intervals."}
+        tips = column_tips(result) | {"Share": "Of the molecules at any moment."}
         self.states.show_table(
-            _state_table(result), tips, [colour_of(state) for state in result.summary["state"]]
+            _state_table(result), tips, [colour_of(state) for state in result.summary["state"].repeat(2)]
         )
         self.warnings.setText(bullets(result.record.warnings))
         self.warnings.setVisible(bool(result.record.warnings))
@@ -121,9 +121,12 @@ def _summary(result: Result) -> str:
 
 
 def _state_table(result: Result) -> pd.DataFrame:
-    table = state_words(result.summary).set_axis(["Share", f"D ({units_of(result)['D']})", "α"], axis=1)
-    table.insert(0, "State", result.summary["state"].astype(str) + " " + result.summary["name"])
-    return table
+    """Two rows for each state, its values and their intervals, since one row would not fit the panel."""
+    rows = []
+    for state, words in zip(result.summary.itertuples(), state_words(result.summary).to_numpy(), strict=True):
+        values, _, intervals = zip(*(text.rstrip(")").partition(" (") for text in words), strict=True)
+        rows += [(f"{state.state} {state.name}", *values), ("90% interval", *intervals)]
+    return pd.DataFrame(rows, columns=["State", "Share", f"D ({units_of(result)['D']})", "α"])
 
 
 def _camera(result: Result) -> str:
