@@ -92,9 +92,10 @@ def test_a_rare_sort_is_not_absorbed():
     assert result.summary["share"].tolist() == pytest.approx([0.02, 0.98], abs=0.012)
 
 
+@pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("fast", [3, 10, 20])
-def test_a_much_faster_sort_is_not_taken_for_stray_points(fast):
-    table = made_table([[int(track < fast)] * 25 for track in range(40)], seed=30)
+def test_a_much_faster_sort_is_not_taken_for_stray_points(fast, seed):
+    table = made_table([[int(track < fast)] * 25 for track in range(40)], seed=seed)
     summary = uandme.analyse(table, pixel_size=0.1, frame_interval=0.02, exposure=0).summary
     assert summary["share"].tolist() == pytest.approx([1 - fast / 40, fast / 40], abs=0.02)
 

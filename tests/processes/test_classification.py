@@ -6,7 +6,8 @@ import pytest
 from scipy.linalg import toeplitz
 from scipy.spatial.transform import Rotation
 
-from napari_uandme.analysis.pipeline import analyse, recut
+from napari_uandme.analysis.pipeline import analyse
+from napari_uandme.analysis.revision import recut
 from napari_uandme.data.settings import Options
 from napari_uandme.data.steps import StepArrays, bounds_of
 from napari_uandme.data.tracks import Tracks

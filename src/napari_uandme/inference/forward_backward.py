@@ -230,9 +230,11 @@ def _routes(
         across = lateral * (step[0] if r < returns else two_steps[0])
         along = axial * (step[1] if r < returns else two_steps[1]) * F(solid)
         height = np.sqrt(lateral * axial * (lateral if two else ONE))
-        out[0, r] = _fall(F(0.5) * (across + along)) * height + F(1e-14)
-        out[1, r] = F(0.5) * lateral * (min(across, F(80)) - ONE - F(two))
-        out[2, r] = F(0.5) * axial * (min(along, F(80)) - ONE) * F(solid)
+        density = _fall(F(0.5) * (across + along)) * height
+        out[0, r] = density + F(1e-14)  # no step is impossible
+        half = F(0.5) * density / (density + F(1e-14))
+        out[1, r] = half * lateral * (min(across, F(80)) - ONE - F(two))
+        out[2, r] = half * axial * (min(along, F(80)) - ONE) * F(solid)
 
 
 @inlined

@@ -174,8 +174,10 @@ class Search:
         """The best model with one more state, from the most promising of several starts."""
         climb, goal = self.likelihood.climb, -np.inf if forced else point.evidence + self.cost
         starts = [climb(model, ROUGH, most=2) for model in self._with_one_more(point.model)]
-        found = []
-        for start in sorted(starts, key=lambda start: -start.evidence - start.promise)[:2]:
+        # The likeliest so far comes first: far from the top, what Newton's method promises can be empty.
+        likeliest, found = max(starts, key=lambda start: start.evidence), []
+        others = [start for start in starts if start is not likeliest]
+        for start in (likeliest, max(others, key=lambda start: start.evidence + start.promise)):
             found.append(self._immobile_if_better(climb(start, ROUGH, goal=goal)))
             if self._improves(found[-1], point) and found[-1].evidence > max(
                 s.evidence + 2 * s.promise for s in starts if s is not start
