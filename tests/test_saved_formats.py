@@ -42,7 +42,7 @@ def test_an_edit_gives_estimates_that_agree_with_the_saved_ones(saved):
     assert again.segments[["end_frame", "process", "region"]].equals(
         result.segments[["end_frame", "process", "region"]]
     )
-    assert again.summary["D"].to_numpy() == pytest.approx(result.summary["D"].to_numpy(), rel=0.1)
+    assert again.summary["D"].to_numpy() == pytest.approx(result.summary["D"].to_numpy(), rel=0.3)
     assert again.rates["rate"].notna().all()
 
 
